@@ -1,0 +1,188 @@
+"""The sparse matrix that every layer passes around: compressed rows, held as tensors on any device."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from mudsem_torch.errors import MudsemError
+
+SEGMENT_LENGTH = 256
+
+
+class Segments(NamedTuple):
+    """Rows cut into pieces of bounded length, so that a popular tag cannot hold up a whole GPU."""
+
+    offsets: Tensor  # (segments + 1,) into the non-zeros
+    rows: Tensor  # (segments,) the row that each belongs to
+    first: Tensor  # (rows + 1,) into the segments; every row has at least one
+
+    def add_up(self, partial: Tensor) -> Tensor:
+        """Sum (segments, k) into (rows, k) in a fixed order, which keeps CUDA runs repeatable."""
+        if len(self.rows) == len(self.first) - 1:
+            return partial
+        return torch.segment_reduce(partial, "sum", offsets=self.first, unsafe=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """A (rows, width) matrix in CSR form. Columns ascend within a row and never repeat."""
+
+    offsets: Tensor  # (rows + 1,) int64
+    columns: Tensor  # (non-zeros,) int32
+    values: Tensor  # (non-zeros,) float32
+    width: int
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self), self.width
+
+    @property
+    def nnz(self) -> int:
+        return len(self.values)
+
+    @property
+    def device(self) -> torch.device:
+        return self.values.device
+
+    def to(self, device: torch.device | str) -> "Counts":
+        return Counts(self.offsets.to(device), self.columns.to(device), self.values.to(device), self.width)
+
+    def with_values(self, values: Tensor) -> "Counts":
+        return replace(self, values=values)
+
+    def lengths(self) -> Tensor:
+        """(rows,) the number of non-zeros in each row."""
+        return self.offsets.diff()
+
+    def spread(self, per_row: Tensor) -> Tensor:
+        """(non-zeros,) each row's value, repeated for each of its non-zeros."""
+        return per_row.repeat_interleave(self.lengths(), output_size=self.nnz)
+
+    def row_ids(self) -> Tensor:
+        """(non-zeros,) the row of each non-zero."""
+        return self.spread(torch.arange(len(self), dtype=torch.int32, device=self.device))
+
+    def row_sums(self) -> Tensor:
+        return torch.segment_reduce(self.values, "sum", offsets=self.offsets, unsafe=True)
+
+    def rows_per_column(self) -> Tensor:
+        return torch.bincount(self.columns, minlength=self.width)
+
+    def __getitem__(self, rows: slice | Tensor) -> "Counts":
+        """A run of rows, which shares memory, or the rows at some indices."""
+        if isinstance(rows, slice):
+            start, stop, _ = rows.indices(len(self))
+            offsets = self.offsets[start : stop + 1]
+            first, last = int(offsets[0]), int(offsets[-1])
+            return Counts(offsets - first, self.columns[first:last], self.values[first:last], self.width)
+        lengths = self.offsets[rows + 1] - self.offsets[rows]
+        offsets = _offsets(lengths)
+        source = (self.offsets[rows] - offsets[:-1]).repeat_interleave(lengths)
+        source += torch.arange(len(source), device=self.device)
+        return self._pick(offsets, source)
+
+    def chunks(self, size: int) -> Iterator[tuple[slice, "Counts"]]:
+        """Runs of at most `size` rows, of even length, each with its place in the whole."""
+        parts = -(-len(self) // size)
+        for part in range(parts):
+            rows = slice(len(self) * part // parts, len(self) * (part + 1) // parts)
+            yield rows, self[rows]
+
+    def keep(self, mask: Tensor) -> "Counts":
+        """The same shape, with only the non-zeros that `mask` marks."""
+        kept = mask.nonzero().squeeze(1)
+        return self._pick(torch.searchsorted(kept, self.offsets), kept)
+
+    def transposed(self) -> "Counts":
+        order = torch.argsort(self.columns, stable=True)
+        rows, values = self.row_ids().index_select(0, order), self.values.index_select(0, order)
+        return Counts(_offsets(self.rows_per_column()), rows, values, len(self))
+
+    def to_dense(self) -> Tensor:
+        dense = self.values.new_zeros(self.shape)
+        dense[self.row_ids(), self.columns] = self.values
+        return dense
+
+    def to_scipy(self) -> sparse.csr_array:
+        parts = (part.cpu().numpy() for part in (self.values, self.columns, self.offsets))
+        return sparse.csr_array(tuple(parts), shape=self.shape)
+
+    def __matmul__(self, dense: Tensor) -> Tensor:
+        return self.multiply(dense, self.values)
+
+    def multiply(self, dense: Tensor, values: Tensor) -> Tensor:
+        """(rows, width) @ (width, k), with `values` at this matrix's non-zeros."""
+        sums = torch.nn.functional.embedding_bag(
+            self.columns.long(),
+            dense.contiguous(),
+            self.segments.offsets,
+            mode="sum",
+            per_sample_weights=values,
+            include_last_offset=True,
+        )
+        return self.segments.add_up(sums)
+
+    @cached_property
+    def segments(self) -> Segments:
+        pieces = (-(-self.lengths() // SEGMENT_LENGTH)).clamp_(min=1)
+        first, rows = _offsets(pieces), torch.repeat_interleave(pieces)
+        within = torch.arange(len(rows), device=self.device) - first[rows]
+        starts = self.offsets[rows] + within * SEGMENT_LENGTH
+        return Segments(torch.cat([starts, self.offsets[-1:]]), rows, first)
+
+    def _pick(self, offsets: Tensor, source: Tensor) -> "Counts":
+        columns, values = self.columns.index_select(0, source), self.values.index_select(0, source)
+        return Counts(offsets, columns, values, self.width)
+
+
+def stack(parts: Sequence[Counts]) -> Counts:
+    """One matrix below another."""
+    return Counts(
+        _offsets(torch.cat([part.lengths() for part in parts])),
+        torch.cat([part.columns for part in parts]),
+        torch.cat([part.values for part in parts]),
+        parts[0].width,
+    )
+
+
+def as_counts(matrix: Any) -> Counts:
+    """Check and convert a SciPy, NumPy or torch matrix, sparse or dense. A tensor keeps its device."""
+    if isinstance(matrix, Counts):
+        return matrix
+    if getattr(matrix, "ndim", None) != 2:
+        raise MudsemError("counts must be a SciPy, NumPy or torch matrix with one row a track")
+    if isinstance(matrix, Tensor):
+        entries = matrix.detach().to_sparse_coo().coalesce()
+        rows, columns = entries.indices()
+        offsets = _offsets(torch.bincount(rows, minlength=matrix.shape[0]))
+        counts = Counts(offsets, columns.int(), entries.values().float(), matrix.shape[1])
+    else:
+        matrix = sparse.csr_array(matrix)
+        if not matrix.has_canonical_format:
+            matrix = matrix.copy()
+            matrix.sum_duplicates()
+        counts = Counts(
+            torch.from_numpy(np.require(matrix.indptr, np.int64, "CW")),
+            torch.from_numpy(np.require(matrix.indices, np.int32, "CW")),
+            torch.from_numpy(np.require(matrix.data, np.float32, "CW")),
+            matrix.shape[1],
+        )
+    if counts.nnz == 0:
+        return counts
+    low, high = (float(bound) for bound in counts.values.aminmax())
+    if not 0 <= low <= high < np.inf:
+        raise MudsemError(f"counts must be finite and not negative, but they run from {low:g} to {high:g}")
+    return counts if low > 0 else counts.keep(counts.values > 0)
+
+
+def _offsets(lengths: Tensor) -> Tensor:
+    return torch.nn.functional.pad(lengths.cumsum(0), (1, 0))

@@ -1,0 +1,1 @@
+"""From users' files to a catalogue, and from its tags to counts of terms."""

@@ -1,0 +1,141 @@
+"""A catalogue: tracks, what is known of them, and their tags as the listeners gave them."""
+
+import hashlib
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from mudsem_torch.data.text import clean, tag_key, terms_of
+from mudsem_torch.errors import MudsemError
+
+DETAILS = ("artist", "title", "genre", "path")
+
+Details = dict[str, dict[str, str]]  # for each of DETAILS, its value by track id
+
+
+class Taggings(NamedTuple):
+    """Tags as a source lists them: `tags[columns[i]]` is on `tracks[rows[i]]`, `counts[i]` times."""
+
+    tracks: Sequence[str]
+    tags: Sequence[str]
+    rows: np.ndarray
+    columns: np.ndarray
+    counts: np.ndarray
+
+    @classmethod
+    def from_lists(cls, tagged: Mapping[str, Iterable[tuple[str, float]]]) -> "Taggings":
+        """From each track's (tag, count) pairs."""
+        tags: dict[str, int] = {}
+        entries = [
+            (row, tags.setdefault(tag, len(tags)), count)
+            for row, pairs in enumerate(tagged.values())
+            for tag, count in pairs
+        ]
+        rows, columns, counts = np.array(entries, dtype=np.float64).reshape(-1, 3).T
+        return cls(list(tagged), [clean(tag) for tag in tags], rows.astype(int), columns.astype(int), counts)
+
+
+class Lexicon(NamedTuple):
+    """Every term in a catalogue's tags."""
+
+    terms: list[str]
+    in_tag: sparse.csr_array  # (tags, terms) 1 where the tag holds the term
+    whole: np.ndarray  # (terms,) the tag that is just this term, or -1
+
+
+@dataclass(frozen=True, eq=False)
+class Catalogue:
+    """Tracks are in order of id, so that the order of a file's rows changes nothing."""
+
+    tracks: pa.Table  # "track", then DETAILS, null where unknown
+    tags: list[str]  # the commonest spelling of each
+    counts: sparse.csr_array  # (tracks, tags)
+    generated: bool = False
+    _lexicons: dict[str, Lexicon] = field(default_factory=dict, repr=False)
+
+    def __len__(self) -> int:
+        return self.tracks.num_rows
+
+    def __repr__(self) -> str:
+        return f"Catalogue({len(self):,} tracks, {len(self.tags):,} tags, {self.counts.nnz:,} taggings)"
+
+    def row_of(self, track: str) -> int:
+        if not isinstance(track, str):
+            raise MudsemError(f"track ids are text: pass {str(track)!r}, not {track!r}")
+        ids, track = self.tracks["track"], clean(track)
+        row = bisect_left(ids, track, key=lambda other: other.as_py())
+        if row == len(ids) or ids[row].as_py() != track:
+            beside = ", ".join(map(repr, ids[max(row - 1, 0) : row + 1].to_pylist()))
+            raise MudsemError(f"there is no track {track!r} in the catalogue, whose ids look like {beside}")
+        return row
+
+    def groups(self, detail: str) -> np.ndarray:
+        """(tracks,) a number for each artist or genre, however it is spelt; -1 where it is unknown."""
+        coded = self.tracks[detail].combine_chunks().dictionary_encode()
+        keys = [tag_key(name) for name in coded.dictionary.to_pylist()]
+        numbers = {key: number for number, key in enumerate(sorted(set(keys)))}
+        return np.array([*(numbers[key] for key in keys), -1])[coded.indices.fill_null(-1).to_numpy()]
+
+    def lexicon(self, kind: str) -> Lexicon:
+        if kind not in self._lexicons:
+            keys = [tag_key(tag) for tag in self.tags]
+            found = [terms_of(key, kind) for key in keys]
+            terms = sorted({term for tag in found for term in tag})
+            numbers = {term: number for number, term in enumerate(terms)}
+            columns = np.array([numbers[term] for tag in found for term in tag], dtype=np.int32)
+            offsets = np.cumsum([0, *map(len, found)], dtype=np.int32)
+            in_tag = sparse.csr_array((np.ones(len(columns), np.float32), columns, offsets), (len(keys), len(terms)))
+            tags = {key: tag for tag, key in enumerate(keys)}
+            self._lexicons[kind] = Lexicon(terms, in_tag, np.array([tags.get(term, -1) for term in terms], int))
+        return self._lexicons[kind]
+
+    def select(self, rows: np.ndarray) -> "Catalogue":
+        """The tracks at some ascending rows."""
+        return replace(self, tracks=self.tracks.take(rows), counts=self.counts[rows])
+
+    def with_tags(self, tags: list[str], counts: sparse.csr_array) -> "Catalogue":
+        """The same tracks with other tags."""
+        return replace(self, tags=tags, counts=counts, _lexicons=self._lexicons if tags is self.tags else {})
+
+    def hashes(self) -> dict[str, str]:
+        """Digests of the content, which stay the same when a file is merely saved in another form."""
+        tracks = hashlib.sha256()
+        for column in ("track", "artist", "genre"):
+            tracks.update("\0".join(self.tracks[column].fill_null("").to_pylist()).encode())
+        tags = hashlib.sha256("\0".join(self.tags).encode())
+        tags.update(self.counts.indptr.astype(np.int64))
+        tags.update(self.counts.indices.astype(np.int32, copy=False))
+        tags.update(self.counts.data)
+        return {"tracks": tracks.hexdigest(), "tags": tags.hexdigest()}
+
+
+def build_catalogue(
+    taggings: Sequence[Taggings], details: Details | None = None, also: Iterable[str] = ()
+) -> Catalogue:
+    """Join the sources' tracks with those in `also`. Spellings of a tag merge, and repeats add up."""
+    ids = sorted({track for part in taggings for track in part.tracks}.union(also))
+    row_of = {track: row for row, track in enumerate(ids)}
+    columns = {name: [(details or {}).get(name, {}).get(track) or None for track in ids] for name in DETAILS}
+    tracks = pa.table({name: pa.array(cells, pa.string()) for name, cells in {"track": ids, **columns}.items()})
+
+    uses: dict[str, int] = {}
+    for part in taggings:
+        used = np.bincount(part.columns[part.counts > 0], minlength=len(part.tags))
+        for tag, count in zip(part.tags, used.tolist(), strict=True):
+            uses[tag] = uses.get(tag, 0) + count
+    keys = {tag: tag_key(tag) for tag in sorted(uses, key=lambda tag: (uses[tag], tag)) if tag and uses[tag]}
+    spellings = dict(sorted({key: tag for tag, key in keys.items()}.items()))
+    column_of = {key: column for column, key in enumerate(spellings)}
+
+    counts = sparse.csr_array((len(ids), len(spellings)), dtype=np.float32)
+    for part in taggings:
+        rows = np.array([row_of[track] for track in part.tracks], np.int32)[part.rows]
+        tags = np.array([column_of[keys[tag]] if tag in keys else -1 for tag in part.tags], np.int32)[part.columns]
+        kept = (tags >= 0) & (part.counts > 0)
+        counts += sparse.csr_array((part.counts[kept].astype(np.float32), (rows[kept], tags[kept])), counts.shape)
+    return Catalogue(tracks, list(spellings.values()), counts)

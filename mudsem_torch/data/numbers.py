@@ -1,0 +1,46 @@
+"""Numbers as spreadsheets write them: decimal commas, and separators between thousands."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from mudsem_torch.errors import MudsemError
+
+_DIGITS = r"[+-]?(?:\d+|[1-9]\d{{0,2}}(?:[{group}]\d{{3}})+)?(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?"
+_STYLES = {
+    mark: (re.compile(_DIGITS.format(mark=mark, group=group)), str.maketrans(mark, ".", group))
+    for mark, group in [(".", ", '’\u00a0\u202f"), (",", ". '’\u00a0\u202f")]
+}
+
+
+def parse_numbers(cells: Sequence[str], point_is_decimal: bool, fail: Callable[[int, str], MudsemError]) -> np.ndarray:
+    """Read a column's cells in the one style that fits them all. Blank cells become NaN.
+
+    "1,234" fits both styles with different values. Unless another cell settles it, that is an error; so is
+    "1.234", except where `point_is_decimal` says that the file's form rules a decimal comma out.
+    """
+    point, comma = (np.array([_parse(cell, mark) for cell in cells], dtype=np.float64) for mark in ".,")
+    blank = np.array([not cell for cell in cells], dtype=bool)
+    not_point, not_comma = ~np.isfinite(point) & ~blank, ~np.isfinite(comma) & ~blank
+    for at in np.flatnonzero(not_point & not_comma):
+        raise fail(at, "is not a number")
+    if not_point.any() and not_comma.any():
+        raise fail(int(not_point.argmax()), f"has a decimal comma, but {cells[not_comma.argmax()]!r} has a point")
+    if not_point.any() or not_comma.any():
+        return comma if not_point.any() else point
+    for at in np.flatnonzero((point != comma) & ~blank):
+        if "," in cells[at] or not point_is_decimal:
+            low, high = sorted([point[at], comma[at]], key=abs)
+            raise fail(at, f"could be {low:g} or {high:g}. Save the column without thousands separators")
+    return point
+
+
+def _parse(cell: str, mark: str) -> float:
+    pattern, table = _STYLES[mark]
+    cell = cell.replace("\u2212", "-")
+    try:
+        return float(cell.translate(table)) if pattern.fullmatch(cell) else math.nan
+    except ValueError:
+        return math.nan

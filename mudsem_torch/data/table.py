@@ -1,0 +1,131 @@
+"""The one reader of users' tables: our columns, as clean text or numbers, with errors that give the line."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mudsem_torch.data.columns import ColumnNames, Schema
+from mudsem_torch.data.formats import read_cells
+from mudsem_torch.data.numbers import parse_numbers
+from mudsem_torch.data.text import clean
+from mudsem_torch.errors import MudsemError
+
+# A spreadsheet runs a cell that starts like this, unless an apostrophe goes before it.
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def guard_formula(text: str) -> str:
+    """Keep a CSV cell as text in a spreadsheet. The reader undoes this."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+class Coded(NamedTuple):
+    """A column of text as its values and each row's index into them, so each is handled only once."""
+
+    values: list[str]
+    codes: np.ndarray
+
+    def where(self, flags: Sequence[bool]) -> np.ndarray:
+        """(rows,) a flag for each value, as a flag for each row."""
+        return np.array(flags, dtype=bool)[self.codes]
+
+    def blank(self) -> np.ndarray:
+        return self.where([not value for value in self.values])
+
+
+class Table:
+    """A user's table, less its blank rows and repeated headers. Columns go by our names, or by position."""
+
+    def __init__(self, source: Any, schema: Schema, names: ColumnNames) -> None:
+        def rate(header: Sequence[str]) -> tuple[int, ...]:
+            found = len(names.candidates(header, schema))
+            return -len(names.missing(header, schema)), found, min(sum(map(bool, header)), 2)
+
+        if isinstance(source, str | os.PathLike):
+            source = Path(source).expanduser()
+        self.name = str(source) if isinstance(source, Path) else "the data frame"
+        self._cells = read_cells(source, rate, lambda header, where: names.match(header, schema, where))
+        self.header = self._cells.header
+        self.positions = names.match(self.header, schema, self.name)
+        self._rows: np.ndarray | None = None  # the rows that count, if not all do
+        self.tracks = self._drop_empty_rows()
+
+    def __contains__(self, column: str) -> bool:
+        return column in self.positions
+
+    def other_columns(self) -> list[int]:
+        """The positions of the named columns that are not ours."""
+        return [at for at, name in enumerate(self.header) if name.strip() and at not in self.positions.values()]
+
+    def cells(self, column: str | int) -> pa.ChunkedArray:
+        cells = self._cells.columns[self._position(column)]
+        return cells if self._rows is None else cells.take(self._rows)
+
+    def text(self, column: str | int) -> Coded:
+        coded = self._code(column)
+        for row in np.flatnonzero(coded.where(["\n" in value or "\r" in value for value in coded.values])):
+            raise self.error(row, column, "runs over several lines. Is a quote left open?")
+        return coded
+
+    def numbers(self, column: str | int) -> np.ndarray:
+        """(rows,) float64, with NaN for blank cells."""
+        cells = self.cells(column)
+        if self._cells.point_is_decimal:
+            try:
+                numbers = pc.cast(cells, pa.float64(), safe=False).to_numpy()
+                if np.isfinite(numbers).sum() == len(cells) - cells.null_count:
+                    return numbers
+            except pa.ArrowException:
+                pass  # not all plain numbers: look at them one by one
+        values, codes = self._code(column)
+
+        def fail(value: int, problem: str) -> MudsemError:
+            return self.error(int((codes == value).argmax()), column, problem)
+
+        return parse_numbers(values, self._cells.point_is_decimal, fail)[codes]
+
+    def error(self, row: int, column: str | int, problem: str) -> MudsemError:
+        """An error about one cell, with its file, line, column and value."""
+        value = self.cells(column)[int(row)].as_py()
+        name = self.header[self._position(column)].strip()
+        return MudsemError(f"{self.place(row)}: {name} {str(value)[:60]!r} {problem}")
+
+    def place(self, row: int) -> str:
+        return self._cells.place(int(row if self._rows is None else self._rows[row]))
+
+    def _position(self, column: str | int) -> int:
+        return self.positions[column] if isinstance(column, str) else column
+
+    def _code(self, column: str | int) -> Coded:
+        try:
+            text = pc.cast(self.cells(column), pa.large_string()).fill_null("")
+        except pa.ArrowException:
+            raise self.error(0, column, "is neither text nor a number") from None
+        encoded = pc.dictionary_encode(text).combine_chunks()
+        values = [clean(value) for value in encoded.dictionary.to_pylist()]
+        values = [value[1:] if value[:1] == "'" and _FORMULA.match(value) else value for value in values]
+        return Coded(values, encoded.indices.to_numpy())
+
+    def _drop_empty_rows(self) -> Coded:
+        """Find the rows that count, and return their track ids."""
+        tracks = self.text("track")
+        blank, skipped = tracks.blank(), np.zeros(len(tracks.codes), dtype=bool)
+        heading = clean(self.header[self.positions["track"]])
+        for row in np.flatnonzero(blank | tracks.where([value == heading for value in tracks.values])):
+            cells = [column[int(row)].as_py() for column in self._cells.columns]
+            texts = ["" if cell is None else str(cell).strip() for cell in cells]
+            skipped[row] = not any(texts) or (len(texts) > 1 and texts == [name.strip() for name in self.header])
+            if blank[row] and not skipped[row]:
+                raise MudsemError(f"{self.place(row)}: the row has no track id")
+        if skipped.all():
+            raise MudsemError(f"{self.name} has a header but no rows")
+        if not skipped.any():
+            return tracks
+        self._rows = np.flatnonzero(~skipped)
+        return self.text("track")

@@ -1,0 +1,91 @@
+"""The tags table: one row a tag, or one row a track with a list of tags."""
+
+import ast
+import json
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from mudsem_torch.data.catalogue import Taggings
+from mudsem_torch.data.columns import ColumnNames, Schema
+from mudsem_torch.data.table import Table
+from mudsem_torch.data.text import clean
+from mudsem_torch.errors import some
+
+TAGS = Schema("tags", required=(("track",), ("tag", "tags")), optional=("count",))
+LARGEST_COUNT = 1e15  # leaves room in float32 for sums and squares
+
+log = logging.getLogger(__name__)
+
+
+def read_tags(source: Any, names: ColumnNames) -> Taggings:
+    table = Table(source, TAGS, names)
+    counts = _counts(table)
+    column = "tag" if "tag" in table else "tags"
+    if column == "tags" or pa.types.is_nested(table.cells(column).type):
+        return _from_lists(table, column, counts)
+    tags = table.text("tag")
+    if all(isinstance(_literal(value), list) for value in tags.values if value):
+        return _from_lists(table, column, counts)
+    return Taggings(table.tracks.values, tags.values, table.tracks.codes, tags.codes, counts)
+
+
+def _counts(table: Table) -> np.ndarray:
+    if "count" not in table:
+        if ignored := [table.header[at] for at in table.other_columns()]:
+            log.info("%s: every tag counts 1. If one of %s holds counts, set data.columns.count", table.name, some(ignored))
+        return np.ones(len(table.tracks.codes), np.float32)
+    counts = np.nan_to_num(table.numbers("count"), nan=1)
+    for row in np.flatnonzero((counts < 0) | (counts > LARGEST_COUNT)):
+        raise table.error(row, "count", "is negative" if counts[row] < 0 else f"is over {LARGEST_COUNT:g}")
+    return counts
+
+
+def _from_lists(table: Table, column: str, counts: np.ndarray) -> Taggings:
+    """Cells may be real lists, lists written as JSON or Python, or text with a separator."""
+    if pa.types.is_nested(table.cells(column).type):
+        lists = table.cells(column).to_pylist()
+    else:
+        values, codes = table.text(column)
+        separator = list_separator([value for value in values if _literal(value) is None])
+        parsed = [value.split(separator) if (items := _literal(value)) is None else items for value in values]
+        lists = [parsed[code] for code in codes]
+    tagged: dict[str, list[tuple[str, float]]] = {track: [] for track in table.tracks.values}
+    for row, (code, items) in enumerate(zip(table.tracks.codes, lists, strict=True)):
+        try:
+            pairs = [_pair(item) for item in (items.items() if isinstance(items, dict) else items or [])]
+        except (TypeError, ValueError):
+            raise table.error(row, column, "is not a list of tags, or of tags with counts of 0 or more") from None
+        tagged[table.tracks.values[code]] += [(tag, count * counts[row]) for tag, count in pairs]
+    return Taggings.from_lists(tagged)
+
+
+def list_separator(cells: Sequence[str]) -> str:
+    """The separator that most cells hold. A comma is the last choice, since tags hold commas too."""
+    return max("|;,", key=lambda separator: sum(separator in cell for cell in cells))
+
+
+def _literal(text: str) -> list[Any] | dict[Any, Any] | None:
+    if text[:1] + text[-1:] not in ("[]", "{}"):
+        return None
+    for parse in (json.loads, ast.literal_eval):
+        try:
+            if isinstance(value := parse(text), list | dict):
+                return value
+        except (ValueError, TypeError, SyntaxError, RecursionError):
+            continue
+    return None
+
+
+def _pair(item: Any) -> tuple[str, float]:
+    """A tag, a (tag, count) pair, or a record of those two."""
+    item = list(item.values()) if isinstance(item, dict) else item
+    tag, count = item if isinstance(item, list | tuple) else (item, 1)
+    if tag is None or count is None:
+        return "", 0
+    if not isinstance(tag, str | int | float) or not 0 <= float(count) <= LARGEST_COUNT:
+        raise ValueError(item)
+    return clean(str(tag)), float(count)

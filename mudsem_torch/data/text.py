@@ -1,0 +1,74 @@
+"""Tags and queries to terms. No stemming: "talking heads" is not "talk head" (Levy 2012, section 2.2)."""
+
+import unicodedata
+from collections.abc import Container
+from typing import NamedTuple
+
+import regex
+
+TERM_KINDS = ("words", "tags", "both")
+STOP_WORDS = frozenset(
+    """a an and are as at be been but by for from had has have he her his i if im in into is it its me my
+    of on or our she so than that the their them then there these they this those to was we were what when
+    which with you your""".split()  # noqa: SIM905
+)
+
+_LETTER = r"[\p{L}\p{M}\p{N}\u200c\u200d]"  # combining marks and joiners belong to words
+_WORD = regex.compile(rf"[\p{{L}}\p{{N}}]{_LETTER}*(?:&{_LETTER}+)*(?:[#+♯♭]+(?!{_LETTER}))?")
+_JOINER = regex.compile(rf"(?<={_LETTER})[\p{{Pd}}_]+(?={_LETTER})")
+_APOSTROPHE = regex.compile(rf"(?<={_LETTER})['’](?={_LETTER})")
+_LONGEST_PHRASE = 8
+
+
+def clean(text: str) -> str:
+    """The form in which ids, tags and names are kept: composed, with no space at either end."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def tag_key(tag: str) -> str:
+    """What spellings of one tag share: "Hip-Hop" and "hip hop", "80's" and "80s"; not "C#" and "C"."""
+    text = unicodedata.normalize("NFKC", tag).casefold()
+    return " ".join(_APOSTROPHE.sub("", _JOINER.sub(" ", text)).split())
+
+
+def terms_of(key: str, kind: str) -> list[str]:
+    """The distinct terms of a tag's key. Under "both", a tag of one word and that word are one term."""
+    whole = [] if kind == "words" else [key]
+    words = [] if kind == "tags" else [word for word in _WORD.findall(key) if word not in STOP_WORDS]
+    return list(dict.fromkeys(whole + words))
+
+
+class Query(NamedTuple):
+    required: list[str]  # an exact match has all of these
+    phrases: list[str]  # whole tags found in the query, which sharpen its meaning
+    unknown: list[str]
+
+
+def parse_query(text: str, known: Container[str], kind: str) -> Query:
+    """Find the `known` terms in a query as it was typed."""
+    key = tag_key(text)
+    words = terms_of(key, "words")
+    tags: list[str] = []
+    leftover: list[str] = []
+    if kind != "words":
+        for part in [key] if key in known else key.split(","):
+            _match_tags(part.split(), known, tags, leftover)
+    if kind == "tags" or not words:
+        return Query(list(dict.fromkeys(tags)), [], leftover)
+    return Query(
+        [word for word in words if word in known],
+        [tag for tag in dict.fromkeys(tags) if tag not in words],
+        [word for word in words if word not in known],
+    )
+
+
+def _match_tags(tokens: list[str], known: Container[str], tags: list[str], leftover: list[str]) -> None:
+    """Take the longest known tag at each position."""
+    start = 0
+    while start < len(tokens):
+        stops = [len(tokens), *range(min(len(tokens), start + _LONGEST_PHRASE), start, -1)]
+        stop = next((stop for stop in stops if " ".join(tokens[start:stop]) in known), None)
+        phrase = " ".join(tokens[start : stop or start + 1])
+        if phrase not in STOP_WORDS or (stop and len(tokens) == 1):
+            (tags if stop else leftover).append(phrase)
+        start = stop or start + 1

@@ -1,0 +1,49 @@
+"""The primitive that carries the cost of EM, on three back ends that hold arithmetic only."""
+
+import importlib
+from importlib.util import find_spec
+
+import torch
+from torch import Tensor
+
+from mudsem_torch.counts import Counts
+
+# Up to here torch answers in well under a millisecond, and a query need not wait for a compiler.
+SMALL_NNZ = 4096
+
+_MODULES = {"torch": "reference", "numba": "cpu", "triton": "cuda"}
+_HAS_TRITON = find_spec("triton") is not None
+
+
+def backend_for(counts: Counts) -> str:
+    """Name the back end that `expected_counts` takes for these counts."""
+    if counts.nnz <= SMALL_NNZ:
+        return "torch"
+    if counts.device.type == "cpu":
+        return "numba"
+    return "triton" if counts.device.type == "cuda" and _HAS_TRITON else "torch"
+
+
+def expected_counts(
+    counts: Counts, rows: Tensor, columns: Tensor, add_to: Tensor | None = None, backend: str | None = None
+) -> tuple[Tensor, Tensor]:
+    """Share each count among k factors in proportion to `rows[i] * columns[j]`, and sum along each row.
+
+        predicted[i, j] = rows[i] . columns[j]                       at the non-zeros only
+        expected[i]     = rows[i] * sum_j counts[i, j] / predicted[i, j] * columns[j]
+
+    `counts` is (m, n), `rows` (m, k) and `columns` (n, k), float32 on one device. Returns `expected`
+    (m, k), added into `add_to` if that is given, and `predicted` (non-zeros,). The transposed counts with
+    the factors swapped give the sums along each column. No array of non-zeros by k is ever made.
+    """
+    kernel = importlib.import_module(f"{__name__}.{_MODULES[backend or backend_for(counts)]}")
+    return kernel.expected_counts(counts, rows.contiguous(), columns.contiguous(), add_to)
+
+
+def shard_size(k: int, device: torch.device) -> int:
+    """How many tracks to take at a time so that their factors stay in cache.
+
+    The sums along columns gather track factors at random, five times faster from cache than from memory.
+    """
+    floats = 640_000 * torch.get_num_threads() if device.type == "cpu" else 1 << 25
+    return max(floats // k, 2048)

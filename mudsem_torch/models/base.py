@@ -1,0 +1,164 @@
+"""What every model shares: `fit`, as a loop over passes that a trainer can also drive and checkpoint."""
+
+import inspect
+import math
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple, Self
+
+import torch
+from torch import Tensor, nn
+
+from mudsem_torch.counts import Counts, as_counts
+from mudsem_torch.errors import MudsemError
+
+Vectors = Tensor | Counts
+
+
+class Halves(NamedTuple):
+    """Held-out tracks: the words to fold in, and the words to score. Row i of both is one track."""
+
+    seen: Counts
+    hidden: Counts
+
+
+class Model(nn.Module):
+    """Tensors in, tensors out, with one row a track. The fitted state is the module's buffers."""
+
+    answers: ClassVar[tuple[str, ...]]  # the queries that a library with this model can answer
+    search_methods: ClassVar[tuple[str, ...]] = ("latent",)  # see `Ranker.search`; the first is the default
+
+    def __init__(self, *buffers: str) -> None:
+        super().__init__()
+        for name in buffers:
+            self.register_buffer(name, torch.empty(0, device="cpu"))
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.buffers()).device
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The constructor's arguments, which with the buffers are all that a saved model holds."""
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+
+    def fit(self, counts: Any, validation: Halves | None = None) -> Self:
+        """Fit to a (tracks, words) matrix, on the GPU if the matrix or the model is on one."""
+        fitting = self.start_fit(counts, validation)
+        while not fitting.done:
+            fitting.step()
+        fitting.finish()
+        return self
+
+    def start_fit(self, counts: Any, validation: Halves | None = None) -> "Fitting":
+        """Set up a fit that the caller steps through."""
+        counts = as_counts(counts)
+        if counts.nnz == 0:
+            raise MudsemError("there is nothing to fit: every count is zero")
+        if counts.device.type != "cpu":
+            self.to(counts.device)
+        if validation is not None:
+            validation = Halves(*(as_counts(half).to(self.device) for half in validation))
+        return self._start_fit(counts.to(self.device), validation)
+
+    def transform(self, counts: Any) -> Vectors:
+        """Fold tracks in, changing nothing. A track with no counts gets a row of zeros: no evidence."""
+        counts, width = as_counts(counts), len(next(self.buffers()))
+        if width == 0:
+            raise MudsemError(f"this {type(self).__name__} has not been fitted")
+        if counts.width != width:
+            raise MudsemError(f"the model was fitted to {width:,} columns, but was given {counts.width:,}")
+        return self._transform(counts.to(self.device))
+
+    def embed(self, vectors: Any) -> Vectors:
+        """The unit vectors whose dot product says how alike two tracks are."""
+        return nn.functional.normalize(vectors)
+
+    def extra_repr(self) -> str:
+        return ", ".join(f"{name}={value!r}" for name, value in self.options.items())
+
+    def _start_fit(self, counts: Counts, validation: Halves | None) -> "Fitting":
+        raise NotImplementedError
+
+    def _transform(self, counts: Counts) -> Vectors:
+        raise NotImplementedError
+
+    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *args: Any, **kwargs: Any) -> None:
+        """Buffers take their shapes from the data, so loading takes them from the state."""
+        for name, buffer in list(self.named_buffers(recurse=False)):
+            if prefix + name in state:
+                setattr(self, name, torch.empty_like(state[prefix + name], device=buffer.device))
+        super()._load_from_state_dict(state, prefix, *args, **kwargs)
+
+
+class FactorModel(Model):
+    """A model in which a track's words are about `vector @ components.T`."""
+
+    answers = ("search", "similar", "annotate", "aspects")
+    search_methods: ClassVar[tuple[str, ...]] = ("words", "latent")
+
+    k: int
+    components: Tensor  # (words, k)
+
+    def transform(self, counts: Any) -> Tensor:
+        """Fold tracks in, (tracks, k), changing nothing. A track with no counts gets a row of zeros."""
+        vectors = super().transform(counts)
+        assert isinstance(vectors, Tensor)
+        return vectors
+
+    def predict(self, vectors: Tensor) -> Tensor:
+        """(tracks, words): how much of each word the model expects of folded-in tracks."""
+        return vectors @ self.components.T
+
+    def word_shares(self) -> Tensor:
+        """(words, k): each word's share of each factor. Columns sum to one."""
+        return nn.functional.normalize(self.components, p=1, dim=0)
+
+
+class Fitting:
+    """A fit in progress. Restoring its state into a fresh one continues it exactly."""
+
+    saved: ClassVar[tuple[str, ...]] = ()  # the attributes that change from pass to pass
+
+    def __init__(self, model: Model, max_passes: int) -> None:
+        self.model, self.max_passes = model, max_passes
+        self.passes, self.converged = 0, False
+
+    @property
+    def done(self) -> bool:
+        return self.converged or self.passes >= self.max_passes
+
+    def step(self) -> dict[str, float]:
+        """Make one pass over the data, and return what there is to log."""
+        scores = self._step()
+        self.passes += 1
+        for name, score in scores.items():
+            if not math.isfinite(score):
+                raise MudsemError(f"training stopped at pass {self.passes}: {name} is {score}")
+        return scores
+
+    def finish(self) -> None:
+        """Leave the model with the weights to keep."""
+
+    def state_dict(self) -> dict[str, Any]:
+        state = {name: getattr(self, name) for name in ("passes", "converged", *self.saved)}
+        return state | {"model": self.model.state_dict()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.model.load_state_dict(state["model"])
+        for name in ("passes", "converged", *self.saved):
+            value = state[name]
+            setattr(self, name, value.to(self.model.device) if isinstance(value, Tensor) else value)
+
+    def _step(self) -> dict[str, float]:
+        raise NotImplementedError
+
+
+class OneStep(Fitting):
+    """The fit of a model that has a closed form."""
+
+    def __init__(self, model: Model, solve: Callable[[], dict[str, float]]) -> None:
+        super().__init__(model, max_passes=1)
+        self.solve = solve
+
+    def _step(self) -> dict[str, float]:
+        return self.solve()

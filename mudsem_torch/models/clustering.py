@@ -1,0 +1,56 @@
+"""The start of EM and NMF: spherical k-means of the tracks' tf-idf rows."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mudsem_torch.counts import Counts
+from mudsem_torch.models.tfidf import inverse_frequency, unit_rows
+
+ITERATIONS = 5
+BACKGROUND = 0.3
+
+
+def clustered_start(counts: Counts, k: int, generator: torch.Generator) -> Tensor:
+    """(words, k) word distributions, one for each cluster of a random sample of the tracks.
+
+    Each is mixed with the catalogue's own word frequencies, since a multiplicative update cannot leave
+    zero; they are jittered so that clusters which coincide can part.
+    """
+    tagged = counts.lengths().nonzero().squeeze(1)
+    order = torch.randperm(len(tagged), generator=generator, device="cpu")[: max(10_000, 50 * k)]
+    sample = counts[tagged[order.to(counts.device)]]
+    rows = unit_rows(sample, inverse_frequency(sample))
+    words = rows.transposed()
+
+    seeds = _spread_seeds(rows[: min(max(10 * k, 1000), 4000)], k, generator)
+    centres = rows[seeds.to(counts.device)].transposed().to_dense()
+    members = centres.new_empty(len(rows), k)
+    for _ in range(ITERATIONS):
+        members.zero_().scatter_(1, (rows @ centres).max(1, keepdim=True).indices, 1.0)
+        centres = words @ members
+        centres /= centres.square().sum(0).sqrt_().clamp_(min=1e-30)
+
+    totals = sample.transposed() @ members
+    background = totals.sum(1, keepdim=True) + 0.5 * sample.values.mean()
+    jitter = torch.rand(totals.shape, generator=generator, device="cpu").add_(0.5).to(counts.device)
+    totals *= (1 - BACKGROUND) / totals.sum(0).clamp_(min=1e-30)
+    totals += jitter.mul_(background * (BACKGROUND / background.sum()))
+    return totals.div_(totals.sum(0))
+
+
+def _spread_seeds(rows: Counts, k: int, generator: torch.Generator) -> Tensor:
+    """Greedy k-means++ among a few unit rows, favouring well-tagged ones. A chain of small steps: NumPy."""
+    matrix = rows.to_scipy()
+    distance = np.square(1 - (matrix @ matrix.T).toarray())
+    weight = np.diff(matrix.indptr).astype(np.float32)
+    nearest = np.ones_like(weight)
+    seeds = []
+    for draws in torch.rand(k, 8, generator=generator, device="cpu").numpy():
+        odds = np.cumsum(weight * nearest + 1e-6, dtype=np.float64)
+        candidates = np.searchsorted(odds, draws * odds[-1])
+        outcomes = np.minimum(nearest, distance[candidates])
+        best = (outcomes * weight).sum(1).argmin()
+        nearest = outcomes[best]
+        seeds.append(int(candidates[best]))
+    return torch.tensor(seeds, device="cpu")

@@ -1,0 +1,115 @@
+"""EM for the aspect model (Levy 2012, Eq. 2.10 to 2.12), written once for training and folding-in."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from mudsem_torch.counts import Counts, stack
+from mudsem_torch.kernels import expected_counts, shard_size
+
+# The least pseudo-count. It keeps every probability above zero and clear of denormals, which are slow.
+FLOOR = 1e-10
+
+
+def e_step(
+    counts: Counts, own: Tensor, other: Tensor, beta: float = 1.0, add_to: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
+    """Sum n(t,w) P(z|t,w) along each row of `counts`, where P(z|t,w) ~ (P(z|t) P(w|z)) ** beta.
+
+    With tracks as rows, `own` is P(z|t) and `other` is P(w|z); with words as rows, the reverse. Returns
+    the sums (rows, k), which can be added across shards, and P(w|t) at each non-zero.
+    """
+    if beta == 1:
+        return expected_counts(counts, own, other, add_to)
+    expected, _ = expected_counts(counts, own**beta, other**beta, add_to)
+    return expected, expected_counts(counts, own, other)[1]
+
+
+def m_step(expected: Tensor, prior: Tensor | float, dim: int, out: Tensor | None = None) -> Tensor:
+    """Add the prior's pseudo-counts and normalise along `dim`. Overwrites `expected`."""
+    expected += prior + FLOOR
+    return torch.div(expected, expected.sum(dim, keepdim=True), out=expected if out is None else out)
+
+
+def log_likelihood(counts: Counts, predicted: Tensor) -> Tensor:
+    """The sum of n(t,w) log P(w|t), in float64. Overwrites `predicted`."""
+    return predicted.log_().mul_(counts.values).sum(dtype=torch.float64)
+
+
+def fold_in(
+    counts: Counts,
+    word_given_aspect: Tensor,
+    prior: float,
+    steps: int,
+    beta: float = 1.0,
+    start: Tensor | None = None,
+) -> Tensor:
+    """P(z|t), (tracks, k), with P(w|z) held fixed (Algorithm 2.4). `prior` is shared among the aspects.
+
+    Unlike Levy's, the start is uniform and not random. With a fixed number of steps, that makes a track's
+    result independent of the rest of its batch. A given `start` is updated in place.
+    """
+    k = word_given_aspect.shape[1]
+    aspects = word_given_aspect.new_full((len(counts), k), 1 / k) if start is None else start
+    for rows, chunk in counts.chunks(shard_size(k, counts.device)):
+        for _ in range(steps):
+            expected, _ = e_step(chunk, aspects[rows], word_given_aspect, beta)
+            m_step(expected, prior / k, dim=1, out=aspects[rows])
+    return aspects
+
+
+class Shard(NamedTuple):
+    """A run of tracks, with the counts that each side of the E-step reads."""
+
+    rows: slice  # into P(z|t)
+    by_track: Counts  # the words that P(z|t) is fitted to
+    by_word: Counts  # transposed: the words that P(z|t) is asked to explain
+
+
+def make_shards(counts: Counts, k: int, track_keys: Tensor | None, word_keys: Tensor) -> list[Shard]:
+    """Lay the counts out for `em_pass`: plainly or, given `track_keys`, for cross-fitting.
+
+    Plain EM lets a word vote for the aspect that then explains it, so aspects shrink towards single
+    words and predict unseen tags badly. Cross-fitting makes two rows of each track. Each fits its P(z|t)
+    to one half of the words and explains the other half, so aspects learn which words go together.
+    """
+    if track_keys is None:
+        chunks = counts.chunks(shard_size(k, counts.device))
+        return [Shard(rows, chunk, chunk.transposed()) for rows, chunk in chunks]
+    shards = []
+    for rows, chunk in counts.chunks(shard_size(k, counts.device) // 2):
+        heads = toss(chunk, track_keys[rows], word_keys)
+        one, other = chunk.keep(heads), chunk.keep(~heads)
+        doubled = slice(2 * rows.start, 2 * rows.stop)
+        shards.append(Shard(doubled, stack([one, other]), stack([other, one]).transposed()))
+    return shards
+
+
+def toss(counts: Counts, track_keys: Tensor, word_keys: Tensor) -> Tensor:
+    """A fair coin for each non-zero: a hash of its row's and column's random keys, however it is sharded."""
+    return counts.spread(track_keys) * word_keys.index_select(0, counts.columns) < 0
+
+
+def random_keys(size: int, generator: torch.Generator, device: torch.device) -> Tensor:
+    """(size,) odd 32-bit keys for `toss`."""
+    keys = torch.randint(-(2**31), 2**31, (size,), generator=generator, dtype=torch.int32, device="cpu")
+    return keys.to(device) | 1
+
+
+def em_pass(
+    shards: list[Shard], aspect_given_track: Tensor, word_given_aspect: Tensor, track_prior: float, beta: float
+) -> tuple[Tensor, Tensor]:
+    """One pass over the tracks (Algorithm 2.3), which updates P(z|t) in place.
+
+    Returns the expected counts (words, k) for the M-step on P(w|z), and the log-likelihood before the pass.
+    """
+    by_word = torch.zeros_like(word_given_aspect)
+    likelihood = by_word.new_zeros((), dtype=torch.float64)
+    for shard in shards:
+        tracks = aspect_given_track[shard.rows]
+        _, predicted = e_step(shard.by_word, word_given_aspect, tracks, beta, add_to=by_word)
+        likelihood += log_likelihood(shard.by_word, predicted)
+        by_track, _ = e_step(shard.by_track, tracks, word_given_aspect, beta)
+        m_step(by_track, track_prior / tracks.shape[1], dim=1, out=tracks)
+    return by_word, likelihood
