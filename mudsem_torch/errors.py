@@ -2,9 +2,10 @@
 
 import difflib
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from itertools import islice
 from numbers import Integral, Real
+from typing import Any
 
 
 class MudsemError(ValueError):
@@ -51,6 +52,17 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise MudsemError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
     return value
+
+
+def check_keys(what: str, values: Any, known: Collection[str]) -> Mapping[str, Any]:
+    """Return `values` if it is a mapping whose keys are all `known`."""
+    if not isinstance(values, Mapping):
+        raise MudsemError(f"expected a mapping from each {what} to its value, not {values!r}")
+    for key in values:
+        if key not in known:
+            hint = near_spellings(str(key), known) or f". There are: {', '.join(known)}"
+            raise MudsemError(f"there is no {what} {key!r}{hint}")
+    return values
 
 
 def _bounds(low: float, high: float) -> str:

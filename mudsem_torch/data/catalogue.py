@@ -4,7 +4,7 @@ import hashlib
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -56,7 +56,8 @@ class Catalogue:
     tags: list[str]  # the commonest spelling of each
     counts: sparse.csr_array  # (tracks, tags)
     generated: bool = False
-    _lexicons: dict[str, Lexicon] = field(default_factory=dict, repr=False)
+    _lexicons: dict[str, Lexicon] = field(default_factory=dict)  # shared with selections
+    _derived: dict[str, Any] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return self.tracks.num_rows
@@ -76,10 +77,13 @@ class Catalogue:
 
     def groups(self, detail: str) -> np.ndarray:
         """(tracks,) a number for each artist or genre, however it is spelt; -1 where it is unknown."""
-        coded = self.tracks[detail].combine_chunks().dictionary_encode()
-        keys = [tag_key(name) for name in coded.dictionary.to_pylist()]
-        numbers = {key: number for number, key in enumerate(sorted(set(keys)))}
-        return np.array([*(numbers[key] for key in keys), -1])[coded.indices.fill_null(-1).to_numpy()]
+        if detail not in self._derived:
+            coded = self.tracks[detail].combine_chunks().dictionary_encode()
+            keys = [tag_key(name) for name in coded.dictionary.to_pylist()]
+            numbers = {key: number for number, key in enumerate(sorted(set(keys)))}
+            codes = coded.indices.fill_null(-1).to_numpy()
+            self._derived[detail] = np.array([*(numbers[key] for key in keys), -1])[codes]
+        return self._derived[detail]
 
     def lexicon(self, kind: str) -> Lexicon:
         if kind not in self._lexicons:
@@ -94,8 +98,19 @@ class Catalogue:
             self._lexicons[kind] = Lexicon(terms, in_tag, np.array([tags.get(term, -1) for term in terms], int))
         return self._lexicons[kind]
 
+    def term_counts(self, kind: str) -> sparse.csr_array:
+        """(tracks, the lexicon's terms): each term's count, summed over the tags that hold it (Eq. 2.2)."""
+        if kind not in self._derived:
+            self._derived[kind] = self.counts @ self.lexicon(kind).in_tag
+            self._derived[kind].sort_indices()
+        return self._derived[kind]
+
+    def tracks_per_term(self, kind: str, rows: np.ndarray) -> np.ndarray:
+        """(the lexicon's terms,) how many of the tracks at `rows` have each."""
+        return rows_per_column(self.term_counts(kind), rows)
+
     def select(self, rows: np.ndarray) -> "Catalogue":
-        """The tracks at some ascending rows."""
+        """The tracks at some rows, which must ascend if `row_of` is to work."""
         return replace(self, tracks=self.tracks.take(rows), counts=self.counts[rows])
 
     def with_tags(self, tags: list[str], counts: sparse.csr_array) -> "Catalogue":
@@ -112,6 +127,17 @@ class Catalogue:
         tags.update(self.counts.indices.astype(np.int32, copy=False))
         tags.update(self.counts.data)
         return {"tracks": tracks.hexdigest(), "tags": tags.hexdigest()}
+
+
+def rows_per_column(matrix: sparse.csr_array, rows: np.ndarray) -> np.ndarray:
+    chosen = np.zeros(matrix.shape[0], np.float32)
+    chosen[rows] = 1
+    return chosen @ occurrences(matrix)
+
+
+def occurrences(matrix: sparse.csr_array) -> sparse.csr_array:
+    """Ones in place of the counts."""
+    return sparse.csr_array((np.ones_like(matrix.data), matrix.indices, matrix.indptr), matrix.shape)
 
 
 def build_catalogue(

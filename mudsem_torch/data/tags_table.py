@@ -3,17 +3,17 @@
 import ast
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from mudsem_torch.data.catalogue import Taggings
+from mudsem_torch.data.catalogue import Catalogue, Taggings, build_catalogue
 from mudsem_torch.data.columns import ColumnNames, Schema
 from mudsem_torch.data.table import Table
 from mudsem_torch.data.text import clean
-from mudsem_torch.errors import some
+from mudsem_torch.errors import MudsemError, some
 
 TAGS = Schema("tags", required=(("track",), ("tag", "tags")), optional=("count",))
 LARGEST_COUNT = 1e15  # leaves room in float32 for sums and squares
@@ -31,6 +31,15 @@ def read_tags(source: Any, names: ColumnNames) -> Taggings:
     if all(isinstance(_literal(value), list) for value in tags.values if value):
         return _from_lists(table, column, counts)
     return Taggings(table.tracks.values, tags.values, table.tracks.codes, tags.codes, counts)
+
+
+def one_track(tags: Any) -> Catalogue:
+    """A catalogue of one new track, from a list of tags or a mapping from tags to counts."""
+    try:
+        items = tags.items() if isinstance(tags, Mapping) else [tags] if isinstance(tags, str) else tags
+        return build_catalogue([Taggings.from_lists({"new": [_pair(item) for item in items]})])
+    except (TypeError, ValueError):
+        raise MudsemError(f"tags must be a list, or a mapping to counts of 0 or more, not {tags!r}") from None
 
 
 def _counts(table: Table) -> np.ndarray:

@@ -4,13 +4,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import torch
 from scipy import sparse
 
 from mudsem_torch.counts import Counts, as_counts
-from mudsem_torch.data.catalogue import Catalogue
+from mudsem_torch.data.catalogue import Catalogue, rows_per_column
+from mudsem_torch.data.text import tag_key, terms_of
 from mudsem_torch.errors import MudsemError
 
-WEIGHTINGS = {"log": np.log1p, "raw": np.asarray, "binary": np.sign}
+WEIGHTINGS = {"log": torch.log1p, "raw": torch.clone, "binary": torch.sign}
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,40 +31,45 @@ class Vocabulary:
         return {term: number for number, term in enumerate(self.terms)}
 
     @classmethod
-    def learn(cls, catalogue: Catalogue, kind: str, weighting: str, min_tracks: int | None) -> "Vocabulary":
-        """Keep the terms that are on at least `min_tracks` of these tracks.
+    def learn(cls, catalogue: Catalogue, rows: np.ndarray, kind: str, weighting: str, min_tracks: int) -> "Vocabulary":
+        """Keep the terms that are on at least `min_tracks` of the tracks at `rows`.
 
         Under "both", "female" is a common word but a rare tag. Its `tag_share`, the share of its tracks
         that have it as a whole tag, turns the word's probability into the tag's.
         """
-        lexicon = catalogue.lexicon(kind)
-        tracks = np.bincount((catalogue.counts @ lexicon.in_tag).indices, minlength=len(lexicon.terms))
-        min_tracks = min_tracks or default_min_tracks(catalogue)
+        lexicon, tracks = catalogue.lexicon(kind), catalogue.tracks_per_term(kind, rows)
         kept = np.flatnonzero(tracks >= min_tracks)
         if not len(kept):
-            remedy = "Lower min_tracks" if tracks.any() else "Check the tags and their counts"
-            raise MudsemError(f"no term is on {min_tracks} or more training tracks. {remedy}")
+            raise MudsemError(f"no term is on {min_tracks} or more training tracks. Lower min_tracks")
         terms, whole = [lexicon.terms[term] for term in kept], lexicon.whole[kept]
-        as_tag = np.bincount(catalogue.counts.indices, minlength=len(catalogue.tags) + 1)[whole]
+        as_tag = np.r_[rows_per_column(catalogue.counts, rows), 0][whole]
         share = np.ones(len(kept)) if kind == "words" else as_tag / tracks[kept]
         labels = [catalogue.tags[tag] if tag >= 0 else term for term, tag in zip(terms, whole, strict=True)]
         return cls(kind, weighting, terms, labels, share.tolist())
 
     def encode(self, catalogue: Catalogue) -> Counts:
-        """(tracks, terms): each term's count, summed over the tags that hold it (Eq. 2.2), then weighted."""
-        lexicon = catalogue.lexicon(self.kind)
-        return self.weigh(catalogue.counts @ (lexicon.in_tag @ self.projection(lexicon.terms)))
+        """(tracks, terms) the weighted counts of the terms that we know."""
+        counts = self._project(catalogue.term_counts(self.kind), catalogue.lexicon(self.kind).terms)
+        return counts.with_values(WEIGHTINGS[self.weighting](counts.values))
 
-    def projection(self, terms: list[str]) -> sparse.csr_array:
-        """(some terms, our terms): 1 where they are the same."""
-        numbers = np.array([self.numbers.get(term, -1) for term in terms], np.int32)
-        known = np.flatnonzero(numbers >= 0).astype(np.int32)
-        return sparse.csr_array((np.ones(len(known), np.float32), (known, numbers[known])), (len(terms), len(self)))
+    def own_labels(self, catalogue: Catalogue) -> Counts:
+        """(tracks, terms) the terms that are no news as suggestions: a track's whole tags, or its words."""
+        if self.kind == "words":
+            return self.encode(catalogue)
+        used, columns = np.unique(catalogue.counts.indices, return_inverse=True)
+        counts = sparse.csr_array((catalogue.counts.data, columns, catalogue.counts.indptr), (len(catalogue), len(used)))
+        return self._project(counts, [tag_key(catalogue.tags[tag]) for tag in used])
 
-    def weigh(self, counts: sparse.csr_array) -> Counts:
-        counts.sum_duplicates()
-        counts.data = WEIGHTINGS[self.weighting](counts.data)
-        return as_counts(counts)
+    def unknown_tags(self, catalogue: Catalogue) -> list[str]:
+        """The tags that hold no term of ours."""
+        return [tag for tag in catalogue.tags if not any(map(self.numbers.__contains__, terms_of(tag_key(tag), self.kind)))]
+
+    def _project(self, counts: sparse.csr_array, terms: list[str]) -> Counts:
+        """From columns for some ascending terms to columns for ours, which ascend too."""
+        numbers = torch.tensor([self.numbers.get(term, -1) for term in terms], dtype=torch.int32, device="cpu")
+        given = as_counts(counts)
+        ours = Counts(given.offsets, numbers.index_select(0, given.columns), given.values, len(self))
+        return ours.keep(ours.columns >= 0)
 
 
 def default_min_tracks(catalogue: Catalogue) -> int:

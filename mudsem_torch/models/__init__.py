@@ -3,7 +3,7 @@
 import inspect
 from typing import Any
 
-from mudsem_torch.errors import MudsemError, check_choice, near_spellings
+from mudsem_torch.errors import check_choice, check_keys
 from mudsem_torch.models.aspect import AspectModel
 from mudsem_torch.models.base import Model
 from mudsem_torch.models.lsa import LSA
@@ -13,12 +13,12 @@ from mudsem_torch.models.vector_space import VectorSpace
 MODELS: dict[str, type[Model]] = {"vector_space": VectorSpace, "lsa": LSA, "nmf": NMF, "aspect": AspectModel}
 
 
+def options_of(name: str) -> list[str]:
+    return list(inspect.signature(MODELS[check_choice("model", name, MODELS)]).parameters)
+
+
 def build_model(name: str, options: dict[str, Any], **if_used: Any) -> Model:
     """Make a model by name. It must take all `options`; `if_used` is for k and seed, which some ignore."""
-    kind = MODELS[check_choice("model", name, MODELS)]
-    parameters = inspect.signature(kind).parameters
-    for option in options:
-        if option not in parameters:
-            raise MudsemError(f"model {name} has no option {option!r}{near_spellings(option, parameters)}")
-    used = {key: value for key, value in if_used.items() if key in parameters and value is not None}
-    return kind(**options, **used)
+    known = options_of(name)
+    used = {key: value for key, value in if_used.items() if key in known and value is not None}
+    return MODELS[name](**check_keys(f"{name} option", options, known), **used)

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from mudsem_torch.counts import Counts
 from mudsem_torch.errors import MudsemError, check_choice, check_flag, check_integer, check_number
+from mudsem_torch.kernels import backend_for
 from mudsem_torch.models import em
 from mudsem_torch.models.base import FactorModel, Fitting, Halves
 from mudsem_torch.models.clustering import clustered_start
@@ -93,6 +94,9 @@ class AspectModel(FactorModel):
         if hidden.nnz == 0:
             raise MudsemError("perplexity needs a track with both seen and hidden words")
         return math.exp(-float(_mean_log_likelihood(hidden, vectors, self.components)))
+
+    def backend(self, counts: Counts) -> str:
+        return backend_for(counts)
 
     def _start_fit(self, counts: Counts, validation: Halves | None) -> Fitting:
         return _EM(self, counts, validation)

@@ -27,6 +27,8 @@ class Model(nn.Module):
     answers: ClassVar[tuple[str, ...]]  # the queries that a library with this model can answer
     search_methods: ClassVar[tuple[str, ...]] = ("latent",)  # see `Ranker.search`; the first is the default
 
+    components: Tensor  # (words, k), in the models that search by "likelihood" or by "words"
+
     def __init__(self, *buffers: str) -> None:
         super().__init__()
         for name in buffers:
@@ -43,10 +45,7 @@ class Model(nn.Module):
 
     def fit(self, counts: Any, validation: Halves | None = None) -> Self:
         """Fit to a (tracks, words) matrix, on the GPU if the matrix or the model is on one."""
-        fitting = self.start_fit(counts, validation)
-        while not fitting.done:
-            fitting.step()
-        fitting.finish()
+        self.start_fit(counts, validation).run()
         return self
 
     def start_fit(self, counts: Any, validation: Halves | None = None) -> "Fitting":
@@ -73,6 +72,18 @@ class Model(nn.Module):
         """The unit vectors whose dot product says how alike two tracks are."""
         return nn.functional.normalize(vectors)
 
+    def predict(self, vectors: Any) -> Tensor:
+        """(tracks, words): how much of each word the model expects. For models that answer "annotate"."""
+        raise NotImplementedError
+
+    def word_shares(self) -> Tensor:
+        """(words, k): each word's share of each factor. For models that answer "aspects"."""
+        raise NotImplementedError
+
+    def backend(self, counts: Counts) -> str:
+        """Name the kernels that a fit to these counts runs on."""
+        return "torch"
+
     def extra_repr(self) -> str:
         return ", ".join(f"{name}={value!r}" for name, value in self.options.items())
 
@@ -97,7 +108,6 @@ class FactorModel(Model):
     search_methods: ClassVar[tuple[str, ...]] = ("words", "latent")
 
     k: int
-    components: Tensor  # (words, k)
 
     def transform(self, counts: Any) -> Tensor:
         """Fold tracks in, (tracks, k), changing nothing. A track with no counts gets a row of zeros."""
@@ -106,11 +116,9 @@ class FactorModel(Model):
         return vectors
 
     def predict(self, vectors: Tensor) -> Tensor:
-        """(tracks, words): how much of each word the model expects of folded-in tracks."""
         return vectors @ self.components.T
 
     def word_shares(self) -> Tensor:
-        """(words, k): each word's share of each factor. Columns sum to one."""
         return nn.functional.normalize(self.components, p=1, dim=0)
 
 
@@ -135,6 +143,11 @@ class Fitting:
             if not math.isfinite(score):
                 raise MudsemError(f"training stopped at pass {self.passes}: {name} is {score}")
         return scores
+
+    def run(self) -> None:
+        while not self.done:
+            self.step()
+        self.finish()
 
     def finish(self) -> None:
         """Leave the model with the weights to keep."""

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from mudsem_torch.counts import Counts
 from mudsem_torch.errors import check_choice, check_integer, check_number
-from mudsem_torch.kernels import expected_counts, shard_size
+from mudsem_torch.kernels import backend_for, expected_counts, shard_size
 from mudsem_torch.models.base import FactorModel, Fitting, Halves
 from mudsem_torch.models.clustering import clustered_start
 from mudsem_torch.models.tfidf import inverse_frequency, unit_rows
@@ -62,6 +62,9 @@ class NMF(FactorModel):
                 loss = (own * (reached / 2 - target)).sum(dtype=torch.float64)
             own.mul_(target).div_(reached.clamp_(min=FLOOR**2)).clamp_(min=FLOOR)
         return loss + values.square().sum(dtype=torch.float64) / 2
+
+    def backend(self, counts: Counts) -> str:
+        return backend_for(counts) if self.loss == "kl" else "torch"
 
     def _start_fit(self, counts: Counts, validation: Halves | None) -> Fitting:
         self.idf = inverse_frequency(counts)

@@ -1,0 +1,62 @@
+"""The part of a library that lists its tracks."""
+
+from dataclasses import dataclass
+from functools import cached_property, reduce
+
+import numpy as np
+from torch import Tensor
+
+from mudsem_torch.counts import Counts
+from mudsem_torch.data.catalogue import Catalogue
+from mudsem_torch.models.base import Vectors
+
+
+@dataclass(frozen=True, eq=False)
+class Postings:
+    """The tracks that have each term. All terms are here, so a word too rare for the model is still found."""
+
+    terms: list[str]
+    offsets: np.ndarray  # (terms + 1,)
+    rows: np.ndarray  # ascending within each term
+
+    @classmethod
+    def of(cls, catalogue: Catalogue, kind: str) -> "Postings":
+        lexicon = catalogue.lexicon(kind)
+        by_term = catalogue.term_counts(kind).tocsc()
+        used = np.flatnonzero(np.diff(by_term.indptr))
+        offsets = np.r_[by_term.indptr[used], by_term.nnz].astype(np.int64)
+        return cls([lexicon.terms[term] for term in used], offsets, by_term.indices.astype(np.int32, copy=False))
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return {term: number for number, term in enumerate(self.terms)}
+
+    def having(self, terms: list[str]) -> np.ndarray:
+        """The rows of the tracks that have all the terms."""
+        if not terms or any(term not in self.numbers for term in terms):
+            return self.rows[:0]
+        numbers = [self.numbers[term] for term in terms]
+        lists = sorted((self.rows[self.offsets[at] : self.offsets[at + 1]] for at in numbers), key=len)
+        return reduce(lambda few, many: few[many.take(many.searchsorted(few), mode="clip") == few], lists)
+
+
+@dataclass(frozen=True, eq=False)
+class Index:
+    """Every track: the held-out and the untagged ones too."""
+
+    catalogue: Catalogue
+    parts: np.ndarray  # (tracks,) each track's part of the split; see `split.PARTS`
+    vectors: Vectors
+    postings: Postings
+
+    def __len__(self) -> int:
+        return len(self.catalogue)
+
+    @cached_property
+    def evidence(self) -> Tensor:
+        return has_evidence(self.vectors)
+
+
+def has_evidence(vectors: Vectors) -> Tensor:
+    """(tracks,) false where the model knows nothing about a track."""
+    return vectors.lengths() > 0 if isinstance(vectors, Counts) else vectors.norm(dim=1) > 0

@@ -1,0 +1,103 @@
+"""Scores of every indexed track, for words (Levy 2012, section 5.2) or for another track."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from mudsem_torch.counts import Counts, as_counts
+from mudsem_torch.data.text import Query, parse_query
+from mudsem_torch.errors import check_choice
+from mudsem_torch.library.index import Index
+from mudsem_torch.library.weights import Weights
+from mudsem_torch.models.base import Vectors
+
+CERTAIN = 1e6  # the count of a query's words: they are meant, so no prior should dilute them
+
+
+class Ranker:
+    def __init__(self, weights: Weights, index: Index) -> None:
+        self.vocabulary, self.model, self.index = weights.vocabulary, weights.model, index
+
+    @cached_property
+    def known_terms(self) -> set[str]:
+        return {*self.index.postings.terms, *self.vocabulary.terms}
+
+    def parse(self, text: str) -> Query:
+        return parse_query(text, self.known_terms, self.vocabulary.kind)
+
+    def search(self, queries: Sequence[Query], method: str | None = None) -> Tensor:
+        """(queries, tracks): the model's score from 0 to 1, plus 1 for a track that has every query word.
+
+        The methods are "likelihood", P(q|t) for each word of the query; "latent", the cosine between the
+        track and the folded-in query; and "words", the cosine between the query and the predicted words.
+        """
+        method = check_choice("method", method or self.model.search_methods[0], self.model.search_methods)
+        scorer = {"likelihood": self._likelihood, "latent": self._latent, "words": self._words}[method]
+        scores = scorer(self._encode(queries)).clamp_(0, 1 - 1e-6)
+        for row, query in zip(scores, queries, strict=True):
+            row[torch.tensor(self.index.postings.having(query.required), device=row.device)] += 1
+        return scores
+
+    def similarity(self, vectors: Vectors) -> Tensor:
+        """(vectors, tracks), at most 1; zero where either has no evidence."""
+        return dot_products(self.model.embed(vectors), self.embeddings).clamp_(max=1)
+
+    @cached_property
+    def embeddings(self) -> Vectors:
+        return self.model.embed(self.index.vectors)
+
+    def _encode(self, queries: Sequence[Query]) -> Counts:
+        numbers = self.vocabulary.numbers
+        rows = [[numbers[term] for term in query.required + query.phrases if term in numbers] for query in queries]
+        columns = np.array([number for row in rows for number in row], dtype=np.int32)
+        entries = np.full(len(columns), CERTAIN, np.float32), columns, np.cumsum([0, *map(len, rows)])
+        return as_counts(sparse.csr_array(entries, (len(rows), len(numbers)))).to(self.model.device)
+
+    def _likelihood(self, queries: Counts) -> Tensor:
+        """The geometric mean of P(w|t) over each query's words."""
+        vectors, lengths = self._dense_vectors, queries.lengths()
+        logs = vectors.new_zeros(len(queries), len(vectors))
+        for place in range(int(lengths.max())):
+            longer = (lengths > place).nonzero().squeeze(1)
+            words = self.model.components[queries.columns[queries.offsets[longer] + place]]
+            logs.index_add_(0, longer, (words @ vectors.T).log_())
+        return logs.div_(lengths.clamp(min=1)[:, None]).exp_().mul_(lengths[:, None] > 0)
+
+    def _latent(self, queries: Counts) -> Tensor:
+        folded = self.model.transform(queries)
+        if isinstance(folded, Counts):
+            return self.similarity(folded)
+        return (normalize(folded) @ self._dense_vectors.T).div_(self._latent_norms)
+
+    def _words(self, queries: Counts) -> Tensor:
+        units = queries.with_values(queries.spread(queries.lengths().float().rsqrt()))
+        return ((units @ self.model.components) @ self._dense_vectors.T).div_(self._word_norms)
+
+    @property
+    def _dense_vectors(self) -> Tensor:
+        assert isinstance(self.index.vectors, Tensor)
+        return self.index.vectors
+
+    @cached_property
+    def _latent_norms(self) -> Tensor:
+        return self._dense_vectors.norm(dim=1).clamp_(min=1e-30)
+
+    @cached_property
+    def _word_norms(self) -> Tensor:
+        """The length of each track's predicted words, without making them."""
+        gram = self.model.components.T @ self.model.components
+        squares = [((part @ gram) * part).sum(1) for part in self._dense_vectors.split(1 << 16)]
+        return torch.cat(squares).clamp_(min=1e-30).sqrt_()
+
+
+def dot_products(few: Vectors, many: Vectors) -> Tensor:
+    """(few, many) for dense or sparse vectors."""
+    if isinstance(few, Counts) and isinstance(many, Counts):
+        return (many @ few.transposed().to_dense()).T.contiguous()
+    assert isinstance(few, Tensor) and isinstance(many, Tensor)
+    return few @ many.T

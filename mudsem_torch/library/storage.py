@@ -1,0 +1,173 @@
+"""The `model/` folder: safetensors, JSON and Parquet, and no pickle. See docs/format.md."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import torch
+from filelock import FileLock
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from scipy import sparse
+
+from mudsem_torch.counts import Counts
+from mudsem_torch.data.catalogue import Catalogue
+from mudsem_torch.data.vocabulary import Vocabulary
+from mudsem_torch.errors import MudsemError, some
+from mudsem_torch.files import flush, write_json
+from mudsem_torch.library.index import Index, Postings
+from mudsem_torch.library.weights import Weights
+from mudsem_torch.models import build_model
+
+FORMAT = 1
+MANIFEST, LOCK = "manifest.json", ".lock"
+_CSR = ("offsets", "columns", "values")
+
+
+def save(run: Path, weights: Weights, index: Index, replace: bool) -> None:
+    """Write a new generation beside the current one, and then switch the manifest to it."""
+    folder = run / "model"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if foreign := [path.name for path in folder.iterdir() if not _is_ours(path)]:
+            raise MudsemError(f"{folder} holds other files: {some(foreign)}. Save to another folder")
+        with FileLock(folder / LOCK):
+            if (folder / MANIFEST).exists() and not replace:
+                raise MudsemError(f"{run} already holds a model. Save to another folder, or pass replace=True")
+            old = _generations(folder)
+            number = 1 + max((int(path.name.rpartition("-")[2]) for path in old), default=0)
+            with _generation(folder / f"weights-{number}") as first, _generation(folder / f"index-{number}") as second:
+                _write_weights(first, weights)
+                _write_index(second, index)
+                for path in [*first.iterdir(), *second.iterdir()]:
+                    flush(path)
+            write_json(folder / MANIFEST, {"format": FORMAT, "weights": first.name, "index": second.name})
+            for path in old:
+                shutil.rmtree(path, ignore_errors=True)
+    except (OSError, SafetensorError) as error:
+        raise MudsemError(f"the model cannot be saved in {folder}: {error}") from None
+
+
+def read(run: Path, device: torch.device) -> tuple[Weights, Index]:
+    """Read a run folder, or its `model/`. No lock is taken, so a read-only folder will do."""
+    folder = find_model(run)
+    manifest = _manifest(folder)
+    try:
+        with _reading(folder / manifest["weights"]) as part:
+            weights = _read_weights(part, device)
+        with _reading(folder / manifest["index"]) as part:
+            return weights, _read_index(part, len(weights.vocabulary), device)
+    except MudsemError:
+        if _manifest(folder) == manifest:
+            raise
+        return read(run, device)  # a writer replaced this generation while we read it
+
+
+def find_model(run: Path) -> Path:
+    for folder in (run / "model", run):
+        if (folder / MANIFEST).is_file():
+            return folder
+    if not run.is_dir():
+        raise MudsemError(f"there is no run folder {run}")
+    if jobs := sorted(str(path.parent.parent) for path in run.glob(f"*/model/{MANIFEST}")):
+        raise MudsemError(f"{run} holds several runs. Name one: {some(jobs)}")
+    advice = f". Its training has not finished: continue it with resume={run}" * (run / "config.yaml").exists()
+    raise MudsemError(f"{run} holds no model{advice}")
+
+
+def _manifest(folder: Path) -> dict[str, Any]:
+    with _reading(folder / MANIFEST) as path:
+        manifest = json.loads(path.read_bytes())
+        if manifest["format"] > FORMAT:
+            raise MudsemError(
+                f"{folder} has format {manifest['format']}, but this version reads up to {FORMAT}. "
+                "Upgrade mudsem_torch"
+            )
+        return {part: Path(manifest[part]).name for part in ("weights", "index")}
+
+
+def _generations(folder: Path) -> list[Path]:
+    found = (path for part in ("weights", "index") for path in folder.glob(f"{part}-*"))
+    return [path for path in found if path.name.partition("-")[2].isdecimal()]
+
+
+def _is_ours(path: Path) -> bool:
+    return path.name == MANIFEST or path.name.startswith(".") or path in _generations(path.parent)
+
+
+@contextmanager
+def _generation(folder: Path) -> Iterator[Path]:
+    folder.mkdir()
+    try:
+        yield folder
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[Path]:
+    try:
+        yield path
+    except MudsemError:
+        raise
+    except (OSError, ValueError, LookupError, TypeError, RuntimeError, SafetensorError) as error:
+        raise MudsemError(f"{path} is damaged: {type(error).__name__}: {error}") from None
+
+
+def _write_weights(folder: Path, weights: Weights) -> None:
+    vocabulary = {field.name: getattr(weights.vocabulary, field.name) for field in fields(Vocabulary)}
+    write_json(folder / "settings.json", {"settings": weights.settings, "options": weights.model.options})
+    write_json(folder / "vocabulary.json", vocabulary, indent=None)
+    _write_tensors(folder / "model.safetensors", weights.model.state_dict())
+
+
+def _read_weights(folder: Path, device: torch.device) -> Weights:
+    saved = json.loads((folder / "settings.json").read_bytes())
+    model = build_model(saved["settings"]["model"], saved["options"])
+    model.load_state_dict(load_file(folder / "model.safetensors"))
+    vocabulary = Vocabulary(**json.loads((folder / "vocabulary.json").read_bytes()))
+    return Weights(saved["settings"], vocabulary, model.to(device))
+
+
+def _write_index(folder: Path, index: Index) -> None:
+    catalogue, postings, vectors = index.catalogue, index.postings, index.vectors
+    counts = catalogue.counts.indptr, catalogue.counts.indices, catalogue.counts.data
+    tensors = {"parts": index.parts, "postings.offsets": postings.offsets, "postings.rows": postings.rows}
+    tensors |= {f"counts.{name}": part for name, part in zip(_CSR, counts, strict=True)}
+    if isinstance(vectors, Counts):
+        _write_tensors(folder / "vectors.safetensors", {name: getattr(vectors, name) for name in _CSR})
+    else:
+        _write_tensors(folder / "vectors.safetensors", {"vectors": vectors})
+    _write_tensors(folder / "index.safetensors", tensors)
+    pq.write_table(catalogue.tracks, folder / "tracks.parquet")
+    names = {"generated": catalogue.generated, "tags": catalogue.tags, "terms": postings.terms}
+    write_json(folder / "names.json", names, indent=None)
+
+
+def _read_index(folder: Path, width: int, device: torch.device) -> Index:
+    """Tensors are mapped, not read, so a query pays only for those that it touches."""
+    arrays = {name: tensor.numpy() for name, tensor in load_file(folder / "index.safetensors").items()}
+    names = json.loads((folder / "names.json").read_bytes())
+    with pa.OSFile(str(folder / "tracks.parquet")) as file:
+        tracks = pq.ParquetFile(file).read().combine_chunks()
+    offsets, columns, values = (arrays[f"counts.{name}"] for name in _CSR)
+    counts = sparse.csr_array((values, columns, offsets), (tracks.num_rows, len(names["tags"])))
+    stored = load_file(folder / "vectors.safetensors")
+    vectors = stored["vectors"] if "vectors" in stored else Counts(width=width, **stored)
+    if len(vectors) != tracks.num_rows:
+        raise ValueError(f"{len(vectors):,} vectors for {tracks.num_rows:,} tracks")
+    postings = Postings(names["terms"], arrays["postings.offsets"], arrays["postings.rows"])
+    catalogue = Catalogue(tracks, names["tags"], counts, names["generated"])
+    return Index(catalogue, arrays["parts"], vectors.to(device), postings)
+
+
+def _write_tensors(path: Path, tensors: dict[str, Any]) -> None:
+    save_file({name: torch.as_tensor(value, device="cpu").contiguous() for name, value in tensors.items()}, path)
+    shutil.copymode(path.parent.parent / LOCK, path)  # safetensors lets only the owner read it

@@ -1,0 +1,1 @@
+"""Metrics, on NumPy arrays. They know no model."""

@@ -1,0 +1,27 @@
+"""From a catalogue and settings to a fitted library. `train.py` and the protocols take this same road."""
+
+from typing import Any
+
+from mudsem_torch.data.catalogue import Catalogue
+from mudsem_torch.devices import Device, choose_device
+from mudsem_torch.errors import MudsemError
+from mudsem_torch.library import Library
+from mudsem_torch.pipeline.job import Job
+from mudsem_torch.pipeline.settings import Settings
+
+__all__ = ["Job", "Settings", "train"]
+
+
+def train(catalogue: Catalogue, model: str = "aspect", *, device: Device = None, **settings: Any) -> Library:
+    """Fit a model to the catalogue's training tracks, and index every track.
+
+    Args:
+        model: "aspect", "lsa", "nmf" or "vector_space".
+        device: by default a GPU, if there is one.
+        settings: k, seed and the other fields of `Settings`, and the model's own options.
+    """
+    if not isinstance(catalogue, Catalogue):
+        raise MudsemError("train takes a catalogue: pass it read_catalogue(tags=...)")
+    job = Job(catalogue, Settings.of(model=model, **settings))
+    job.start(choose_device(device)).run()
+    return job.library()
