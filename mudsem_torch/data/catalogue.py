@@ -93,9 +93,13 @@ class Catalogue:
             numbers = {term: number for number, term in enumerate(terms)}
             columns = np.array([numbers[term] for tag in found for term in tag], dtype=np.int32)
             offsets = np.cumsum([0, *map(len, found)], dtype=np.int32)
-            in_tag = sparse.csr_array((np.ones(len(columns), np.float32), columns, offsets), (len(keys), len(terms)))
+            in_tag = sparse.csr_array(
+                (np.ones(len(columns), np.float32), columns, offsets), (len(keys), len(terms))
+            )
             tags = {key: tag for tag, key in enumerate(keys)}
-            self._lexicons[kind] = Lexicon(terms, in_tag, np.array([tags.get(term, -1) for term in terms], int))
+            self._lexicons[kind] = Lexicon(
+                terms, in_tag, np.array([tags.get(term, -1) for term in terms], int)
+            )
         return self._lexicons[kind]
 
     def term_counts(self, kind: str) -> sparse.csr_array:
@@ -104,6 +108,10 @@ class Catalogue:
             self._derived[kind] = self.counts @ self.lexicon(kind).in_tag
             self._derived[kind].sort_indices()
         return self._derived[kind]
+
+    def term_lengths(self, kind: str) -> np.ndarray:
+        """(tracks,) how many distinct terms each has."""
+        return np.diff(self.term_counts(kind).indptr)
 
     def tracks_per_term(self, kind: str, rows: np.ndarray) -> np.ndarray:
         """(the lexicon's terms,) how many of the tracks at `rows` have each."""
@@ -147,7 +155,9 @@ def build_catalogue(
     ids = sorted({track for part in taggings for track in part.tracks}.union(also))
     row_of = {track: row for row, track in enumerate(ids)}
     columns = {name: [(details or {}).get(name, {}).get(track) or None for track in ids] for name in DETAILS}
-    tracks = pa.table({name: pa.array(cells, pa.string()) for name, cells in {"track": ids, **columns}.items()})
+    tracks = pa.table(
+        {name: pa.array(cells, pa.string()) for name, cells in {"track": ids, **columns}.items()}
+    )
 
     uses: dict[str, int] = {}
     for part in taggings:
@@ -161,7 +171,11 @@ def build_catalogue(
     counts = sparse.csr_array((len(ids), len(spellings)), dtype=np.float32)
     for part in taggings:
         rows = np.array([row_of[track] for track in part.tracks], np.int32)[part.rows]
-        tags = np.array([column_of[keys[tag]] if tag in keys else -1 for tag in part.tags], np.int32)[part.columns]
+        tags = np.array([column_of[keys[tag]] if tag in keys else -1 for tag in part.tags], np.int32)[
+            part.columns
+        ]
         kept = (tags >= 0) & (part.counts > 0)
-        counts += sparse.csr_array((part.counts[kept].astype(np.float32), (rows[kept], tags[kept])), counts.shape)
+        counts += sparse.csr_array(
+            (part.counts[kept].astype(np.float32), (rows[kept], tags[kept])), counts.shape
+        )
     return Catalogue(tracks, list(spellings.values()), counts)

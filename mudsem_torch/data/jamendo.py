@@ -11,7 +11,11 @@ _HEADER = ["TRACK_ID", "ARTIST_ID", "ALBUM_ID", "PATH", "DURATION", "TAGS"]
 
 def read_jamendo(roots: list[Path]) -> tuple[Taggings, Details]:
     """`mood/theme---calm` becomes `calm`. The files overlap, so a tag counts once however many list it."""
-    files = [file for root in roots for file in (sorted(root.rglob("autotagging*.tsv")) if root.is_dir() else [root])]
+    files = [
+        file
+        for root in roots
+        for file in (sorted(root.rglob("autotagging*.tsv")) if root.is_dir() else [root])
+    ]
     if not files:
         raise MudsemError(f"there are no autotagging*.tsv files in {', '.join(map(str, roots))}")
     tagged: dict[str, dict[str, float]] = {}

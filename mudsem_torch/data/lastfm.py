@@ -25,10 +25,14 @@ def read_lastfm(roots: list[Path]) -> tuple[Taggings, Details]:
             tagged[track] = [(str(tag), float(count) + 1) for tag, count in record["tags"]]
             artists[track], titles[track] = (clean(record.get(key) or "") for key in ("artist", "title"))
         except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise MudsemError(f"{name} is not a Last.fm track with 'track_id' and 'tags': {error!r}") from None
+            raise MudsemError(
+                f"{name} is not a Last.fm track with 'track_id' and 'tags': {error!r}"
+            ) from None
         for tag, count in tagged[track]:
             if not 1 <= count <= 101:
-                raise MudsemError(f"{name}: the count of {tag!r} is {count - 1:g}, but Last.fm's run from 0 to 100")
+                raise MudsemError(
+                    f"{name}: the count of {tag!r} is {count - 1:g}, but Last.fm's run from 0 to 100"
+                )
     if not tagged:
         raise MudsemError(f"there are no Last.fm JSON files in {', '.join(map(str, roots))}")
     return Taggings.from_lists(tagged), {"artist": artists, "title": titles}
@@ -41,11 +45,19 @@ def _json_files(root: Path) -> Iterator[tuple[str, bytes]]:
                 yield str(path), read_bytes(path)
             elif path.suffix == ".zip":
                 with zipfile.ZipFile(path) as archive:
-                    yield from ((f"{path}: {name}", archive.read(name)) for name in archive.namelist() if _is_track(name))
+                    yield from (
+                        (f"{path}: {name}", archive.read(name))
+                        for name in archive.namelist()
+                        if _is_track(name)
+                    )
             elif path.name.endswith(_ARCHIVES):
                 with tarfile.open(path, "r|*") as stream:
                     for member in stream:
-                        if member.isfile() and _is_track(member.name) and (file := stream.extractfile(member)):
+                        if (
+                            member.isfile()
+                            and _is_track(member.name)
+                            and (file := stream.extractfile(member))
+                        ):
                             yield f"{path}: {member.name}", file.read()
         except (OSError, EOFError, zlib.error, zipfile.BadZipFile, tarfile.TarError) as error:
             raise MudsemError(f"{path} cannot be read as an archive: {error}") from None

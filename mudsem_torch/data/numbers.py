@@ -15,7 +15,9 @@ _STYLES = {
 }
 
 
-def parse_numbers(cells: Sequence[str], point_is_decimal: bool, fail: Callable[[int, str], MudsemError]) -> np.ndarray:
+def parse_numbers(
+    cells: Sequence[str], point_is_decimal: bool, fail: Callable[[int, str], MudsemError]
+) -> np.ndarray:
     """Read a column's cells in the one style that fits them all. Blank cells become NaN.
 
     "1,234" fits both styles with different values. Unless another cell settles it, that is an error; so is
@@ -27,7 +29,9 @@ def parse_numbers(cells: Sequence[str], point_is_decimal: bool, fail: Callable[[
     for at in np.flatnonzero(not_point & not_comma):
         raise fail(at, "is not a number")
     if not_point.any() and not_comma.any():
-        raise fail(int(not_point.argmax()), f"has a decimal comma, but {cells[not_comma.argmax()]!r} has a point")
+        raise fail(
+            int(not_point.argmax()), f"has a decimal comma, but {cells[not_comma.argmax()]!r} has a point"
+        )
     if not_point.any() or not_comma.any():
         return comma if not_point.any() else point
     for at in np.flatnonzero((point != comma) & ~blank):

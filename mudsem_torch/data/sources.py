@@ -81,7 +81,9 @@ def _read_tracks(tables: list[Table], details: Details) -> set[str]:
             for row in np.flatnonzero(~cells.blank()):
                 track, value = ids.values[ids.codes[row]], cells.values[cells.codes[row]]
                 if found.setdefault(track, value) != value:
-                    raise table.error(row, detail, f"differs from {found[track]!r}, given earlier for {track!r}")
+                    raise table.error(
+                        row, detail, f"differs from {found[track]!r}, given earlier for {track!r}"
+                    )
         details[detail] = details.get(detail, {}) | found
     return {track for table in tables for track in table.tracks.values}
 

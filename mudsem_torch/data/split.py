@@ -68,5 +68,7 @@ def masked(counts: sparse.csr_array, keep: np.ndarray) -> sparse.csr_array:
 def halve_tags(catalogue: Catalogue, seed: int) -> tuple[Catalogue, Catalogue]:
     """Deal each track's whole tags at random into a seen and a hidden half. An odd one is seen."""
     seen = rank_within_rows(catalogue.counts, np.random.default_rng(seed), by_count=False) % 2 == 0
-    one, other = (catalogue.with_tags(catalogue.tags, masked(catalogue.counts, half)) for half in (seen, ~seen))
+    one, other = (
+        catalogue.with_tags(catalogue.tags, masked(catalogue.counts, half)) for half in (seen, ~seen)
+    )
     return one, other

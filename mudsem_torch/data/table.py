@@ -61,7 +61,9 @@ class Table:
 
     def other_columns(self) -> list[int]:
         """The positions of the named columns that are not ours."""
-        return [at for at, name in enumerate(self.header) if name.strip() and at not in self.positions.values()]
+        return [
+            at for at, name in enumerate(self.header) if name.strip() and at not in self.positions.values()
+        ]
 
     def cells(self, column: str | int) -> pa.ChunkedArray:
         cells = self._cells.columns[self._position(column)]
@@ -120,7 +122,9 @@ class Table:
         for row in np.flatnonzero(blank | tracks.where([value == heading for value in tracks.values])):
             cells = [column[int(row)].as_py() for column in self._cells.columns]
             texts = ["" if cell is None else str(cell).strip() for cell in cells]
-            skipped[row] = not any(texts) or (len(texts) > 1 and texts == [name.strip() for name in self.header])
+            skipped[row] = not any(texts) or (
+                len(texts) > 1 and texts == [name.strip() for name in self.header]
+            )
             if blank[row] and not skipped[row]:
                 raise MudsemError(f"{self.place(row)}: the row has no track id")
         if skipped.all():

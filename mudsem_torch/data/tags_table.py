@@ -45,7 +45,11 @@ def one_track(tags: Any) -> Catalogue:
 def _counts(table: Table) -> np.ndarray:
     if "count" not in table:
         if ignored := [table.header[at] for at in table.other_columns()]:
-            log.info("%s: every tag counts 1. If one of %s holds counts, set data.columns.count", table.name, some(ignored))
+            log.info(
+                "%s: every tag counts 1. If one of %s holds counts, set data.columns.count",
+                table.name,
+                some(ignored),
+            )
         return np.ones(len(table.tracks.codes), np.float32)
     counts = np.nan_to_num(table.numbers("count"), nan=1)
     for row in np.flatnonzero((counts < 0) | (counts > LARGEST_COUNT)):
@@ -67,7 +71,9 @@ def _from_lists(table: Table, column: str, counts: np.ndarray) -> Taggings:
         try:
             pairs = [_pair(item) for item in (items.items() if isinstance(items, dict) else items or [])]
         except (TypeError, ValueError):
-            raise table.error(row, column, "is not a list of tags, or of tags with counts of 0 or more") from None
+            raise table.error(
+                row, column, "is not a list of tags, or of tags with counts of 0 or more"
+            ) from None
         tagged[table.tracks.values[code]] += [(tag, count * counts[row]) for tag, count in pairs]
     return Taggings.from_lists(tagged)
 

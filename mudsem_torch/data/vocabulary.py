@@ -12,7 +12,7 @@ from mudsem_torch.data.catalogue import Catalogue, rows_per_column
 from mudsem_torch.data.text import tag_key, terms_of
 from mudsem_torch.errors import MudsemError
 
-WEIGHTINGS = {"log": torch.log1p, "raw": torch.clone, "binary": torch.sign}
+WEIGHTINGS = {"sqrt": torch.sqrt, "log": torch.log1p, "raw": torch.clone, "binary": torch.sign}
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,9 @@ class Vocabulary:
         return {term: number for number, term in enumerate(self.terms)}
 
     @classmethod
-    def learn(cls, catalogue: Catalogue, rows: np.ndarray, kind: str, weighting: str, min_tracks: int) -> "Vocabulary":
+    def learn(
+        cls, catalogue: Catalogue, rows: np.ndarray, kind: str, weighting: str, min_tracks: int
+    ) -> "Vocabulary":
         """Keep the terms that are on at least `min_tracks` of the tracks at `rows`.
 
         Under "both", "female" is a common word but a rare tag. Its `tag_share`, the share of its tracks
@@ -57,16 +59,24 @@ class Vocabulary:
         if self.kind == "words":
             return self.encode(catalogue)
         used, columns = np.unique(catalogue.counts.indices, return_inverse=True)
-        counts = sparse.csr_array((catalogue.counts.data, columns, catalogue.counts.indptr), (len(catalogue), len(used)))
+        counts = sparse.csr_array(
+            (catalogue.counts.data, columns, catalogue.counts.indptr), (len(catalogue), len(used))
+        )
         return self._project(counts, [tag_key(catalogue.tags[tag]) for tag in used])
 
     def unknown_tags(self, catalogue: Catalogue) -> list[str]:
         """The tags that hold no term of ours."""
-        return [tag for tag in catalogue.tags if not any(map(self.numbers.__contains__, terms_of(tag_key(tag), self.kind)))]
+        return [
+            tag
+            for tag in catalogue.tags
+            if not any(map(self.numbers.__contains__, terms_of(tag_key(tag), self.kind)))
+        ]
 
     def _project(self, counts: sparse.csr_array, terms: list[str]) -> Counts:
         """From columns for some ascending terms to columns for ours, which ascend too."""
-        numbers = torch.tensor([self.numbers.get(term, -1) for term in terms], dtype=torch.int32, device="cpu")
+        numbers = torch.tensor(
+            [self.numbers.get(term, -1) for term in terms], dtype=torch.int32, device="cpu"
+        )
         given = as_counts(counts)
         ours = Counts(given.offsets, numbers.index_select(0, given.columns), given.values, len(self))
         return ours.keep(ours.columns >= 0)

@@ -69,7 +69,9 @@ def _run(
             r2 = values[n2] / p2 if n2 > n1 else zero
             r3 = values[n3] / p3 if n3 > n2 else zero
             for z in range(k):
-                sums[z] += r0 * columns[c0, z] + r1 * columns[c1, z] + r2 * columns[c2, z] + r3 * columns[c3, z]
+                sums[z] += (
+                    r0 * columns[c0, z] + r1 * columns[c1, z] + r2 * columns[c2, z] + r3 * columns[c3, z]
+                )
         if overwrite:
             for z in range(k):
                 expected[row, z] = rows[row, z] * sums[z]

@@ -16,7 +16,16 @@ def expected_counts(
     partial = rows.new_empty(len(segments.rows), k)
     predicted = torch.empty_like(counts.values)
     constants, warps = launch_settings(k)
-    tensors = segments.offsets, segments.rows, counts.columns, counts.values, rows, columns, partial, predicted
+    tensors = (
+        segments.offsets,
+        segments.rows,
+        counts.columns,
+        counts.values,
+        rows,
+        columns,
+        partial,
+        predicted,
+    )
     with torch.cuda.device_of(rows):
         segment_sums[(len(partial),)](*tensors, **constants, num_warps=warps)
     expected = segments.add_up(partial)

@@ -25,7 +25,9 @@ class Postings:
         by_term = catalogue.term_counts(kind).tocsc()
         used = np.flatnonzero(np.diff(by_term.indptr))
         offsets = np.r_[by_term.indptr[used], by_term.nnz].astype(np.int64)
-        return cls([lexicon.terms[term] for term in used], offsets, by_term.indices.astype(np.int32, copy=False))
+        return cls(
+            [lexicon.terms[term] for term in used], offsets, by_term.indices.astype(np.int32, copy=False)
+        )
 
     @cached_property
     def numbers(self) -> dict[str, int]:

@@ -17,7 +17,7 @@ from mudsem_torch.data.text import Query
 from mudsem_torch.devices import Device, choose_device
 from mudsem_torch.errors import MudsemError, check_integer, near_spellings, some
 from mudsem_torch.library import storage
-from mudsem_torch.library.index import Index, has_evidence
+from mudsem_torch.library.index import Index, Postings, has_evidence
 from mudsem_torch.library.ranker import Ranker
 from mudsem_torch.library.tagger import Tagger
 from mudsem_torch.library.top import Best, batches, best_positive
@@ -51,6 +51,13 @@ class Library:
     def __init__(self, weights: Weights, index: Index) -> None:
         self.weights, self.index = weights, index
         self.ranker, self.tagger = Ranker(weights, index), Tagger(weights)
+
+    @classmethod
+    def of(cls, weights: Weights, catalogue: Catalogue, parts: np.ndarray | None = None) -> "Library":
+        """Fold a catalogue in and index it."""
+        parts = np.zeros(len(catalogue), np.int8) if parts is None else parts
+        postings = Postings.of(catalogue, weights.vocabulary.kind)
+        return cls(weights, Index(catalogue, parts, weights.fold_in(catalogue), postings))
 
     def __len__(self) -> int:
         return len(self.index)
@@ -101,7 +108,11 @@ class Library:
         return self._hit_table(self._similar(rows, top, other_artists), ids)
 
     def annotate(
-        self, track: str | None = None, top: int = 10, *, tags: Mapping[str, float] | Iterable[str] | None = None
+        self,
+        track: str | None = None,
+        top: int = 10,
+        *,
+        tags: Mapping[str, float] | Iterable[str] | None = None,
     ) -> list[Label]:
         """Suggest tags for a track in the index, or for a new one with these `tags`. Its own are left out."""
         self.weights.require("annotate")
@@ -114,13 +125,17 @@ class Library:
             catalogue = one_track(tags)
             vectors = self.weights.fold_in(catalogue)
             unknown = self.weights.vocabulary.unknown_tags(catalogue)
-            named = ", ".join(f"{tag!r}{near_spellings(tag, self.weights.vocabulary.terms)}" for tag in unknown[:5])
+            named = ", ".join(
+                f"{tag!r}{near_spellings(tag, self.weights.vocabulary.terms)}" for tag in unknown[:5]
+            )
             if not has_evidence(vectors).any():
                 raise MudsemError(f"there is no evidence: the model knows none of the tags {named}".strip())
             if unknown:
                 log.warning("the model does not know %s", named)
         best, labels = self._annotate(catalogue, vectors, top), self.weights.vocabulary.labels
-        return [Label(labels[term], score) for term, score in zip(best.items, best.scores.tolist(), strict=True)]
+        return [
+            Label(labels[term], score) for term, score in zip(best.items, best.scores.tolist(), strict=True)
+        ]
 
     def annotate_many(self, tracks: Iterable[str] | Catalogue | None = None, top: int = 10) -> pa.Table:
         """track, rank, tag, score: for some indexed tracks, for all, or for a catalogue of new ones."""
@@ -136,19 +151,25 @@ class Library:
         _warn_of_no_evidence(ids, vectors)
         best = self._annotate(catalogue, vectors, top)
         tags = pa.array(self.weights.vocabulary.labels).take(best.items)
-        return pa.table({"track": ids.take(best.queries), "rank": best.ranks, "tag": tags, "score": best.scores})
+        return pa.table(
+            {"track": ids.take(best.queries), "rank": best.ranks, "tag": tags, "score": best.scores}
+        )
 
     def aspects(self, top: int = 10) -> pa.Table:
         """aspect, rank, term, probability: the likeliest terms of each aspect, which count from 0."""
         self.weights.require("aspects")
         best = best_positive(self.model.word_shares().T, check_integer("top", top, 1))
         terms = pa.array(self.weights.vocabulary.labels).take(best.items)
-        return pa.table({"aspect": best.queries, "rank": best.ranks, "term": terms, "probability": best.scores})
+        return pa.table(
+            {"aspect": best.queries, "rank": best.ranks, "term": terms, "probability": best.scores}
+        )
 
     def _understand(self, text: str) -> Query:
         self.weights.require("search")
         if not isinstance(text, str) or len(text) > LONGEST_QUERY:
-            raise MudsemError(f"a query is text of at most {LONGEST_QUERY:,} characters, not {str(text)[:40]!r}")
+            raise MudsemError(
+                f"a query is text of at most {LONGEST_QUERY:,} characters, not {str(text)[:40]!r}"
+            )
         query = self.ranker.parse(text)
         known = self.index.postings.terms
         unknown = ", ".join(f"{word!r}{near_spellings(word, known)}" for word in query.unknown[:5])
@@ -162,7 +183,9 @@ class Library:
     def _search(self, queries: Sequence[Query], top: int, method: str | None) -> Best:
         check_integer("top", top, 1)
         runs = batches(len(queries), max(len(self), len(self.weights.vocabulary)))
-        return Best.join([best_positive(self.ranker.search(queries[run], method), top, run.start) for run in runs])
+        return Best.join(
+            [best_positive(self.ranker.search(queries[run], method), top, run.start) for run in runs]
+        )
 
     def _similar(self, rows: np.ndarray, top: int, other_artists: bool) -> Best:
         self.weights.require("similar")
@@ -185,7 +208,9 @@ class Library:
         check_integer("top", top, 1)
         own = self.weights.vocabulary.own_labels(catalogue)
         runs = batches(len(catalogue), own.width)
-        return Best.join([best_positive(self.tagger.scores(vectors[run], own[run]), top, run.start) for run in runs])
+        return Best.join(
+            [best_positive(self.tagger.scores(vectors[run], own[run]), top, run.start) for run in runs]
+        )
 
     def _rows(self, tracks: Iterable[str] | None) -> np.ndarray:
         if tracks is None:

@@ -53,7 +53,9 @@ class Ranker:
 
     def _encode(self, queries: Sequence[Query]) -> Counts:
         numbers = self.vocabulary.numbers
-        rows = [[numbers[term] for term in query.required + query.phrases if term in numbers] for query in queries]
+        rows = [
+            [numbers[term] for term in query.required + query.phrases if term in numbers] for query in queries
+        ]
         columns = np.array([number for row in rows for number in row], dtype=np.int32)
         entries = np.full(len(columns), CERTAIN, np.float32), columns, np.cumsum([0, *map(len, rows)])
         return as_counts(sparse.csr_array(entries, (len(rows), len(numbers)))).to(self.model.device)

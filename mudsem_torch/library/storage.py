@@ -39,10 +39,15 @@ def save(run: Path, weights: Weights, index: Index, replace: bool) -> None:
             raise MudsemError(f"{folder} holds other files: {some(foreign)}. Save to another folder")
         with FileLock(folder / LOCK):
             if (folder / MANIFEST).exists() and not replace:
-                raise MudsemError(f"{run} already holds a model. Save to another folder, or pass replace=True")
+                raise MudsemError(
+                    f"{run} already holds a model. Save to another folder, or pass replace=True"
+                )
             old = _generations(folder)
             number = 1 + max((int(path.name.rpartition("-")[2]) for path in old), default=0)
-            with _generation(folder / f"weights-{number}") as first, _generation(folder / f"index-{number}") as second:
+            with (
+                _generation(folder / f"weights-{number}") as first,
+                _generation(folder / f"index-{number}") as second,
+            ):
                 _write_weights(first, weights)
                 _write_index(second, index)
                 for path in [*first.iterdir(), *second.iterdir()]:
@@ -77,7 +82,9 @@ def find_model(run: Path) -> Path:
         raise MudsemError(f"there is no run folder {run}")
     if jobs := sorted(str(path.parent.parent) for path in run.glob(f"*/model/{MANIFEST}")):
         raise MudsemError(f"{run} holds several runs. Name one: {some(jobs)}")
-    advice = f". Its training has not finished: continue it with resume={run}" * (run / "config.yaml").exists()
+    advice = (
+        f". Its training has not finished: continue it with resume={run}" * (run / "config.yaml").exists()
+    )
     raise MudsemError(f"{run} holds no model{advice}")
 
 
@@ -169,5 +176,7 @@ def _read_index(folder: Path, width: int, device: torch.device) -> Index:
 
 
 def _write_tensors(path: Path, tensors: dict[str, Any]) -> None:
-    save_file({name: torch.as_tensor(value, device="cpu").contiguous() for name, value in tensors.items()}, path)
+    save_file(
+        {name: torch.as_tensor(value, device="cpu").contiguous() for name, value in tensors.items()}, path
+    )
     shutil.copymode(path.parent.parent / LOCK, path)  # safetensors lets only the owner read it

@@ -19,7 +19,7 @@ def per_word(output: sparse.csr_array, truth: sparse.csr_array) -> tuple[np.ndar
     return correct / np.maximum(output.sum(0), 1), correct / np.maximum(truth.sum(0), 1)
 
 
-def coherence(topics: np.ndarray, occurs: sparse.csr_array) -> float:
+def coherence(topics: np.ndarray, occurs: sparse.csr_array) -> float | None:
     """The mean normalised pointwise mutual information (NPMI) between the top words of each topic.
 
     `topics` is (topics, top words) and `occurs` is (tracks, words), of ones. A pair scores -1 if it never
@@ -34,4 +34,5 @@ def coherence(topics: np.ndarray, occurs: sparse.csr_array) -> float:
         with np.errstate(divide="ignore", invalid="ignore"):
             npmi = np.log(together / chance) / -np.log(together)
         pairs.append(np.select([together == 0, together == 1], [-1, 1], npmi))
-    return float(np.concatenate(pairs).mean())
+    scores = np.concatenate(pairs)
+    return float(scores.mean()) if len(scores) else None

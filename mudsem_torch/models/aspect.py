@@ -15,12 +15,20 @@ from mudsem_torch.models.clustering import clustered_start
 
 HELD_OUT_TRACKS = 1000  # at most, and at most a tenth, when `fit` is given no validation tracks
 FEWEST_HELD_OUT_WORDS = 100  # below this the held-out likelihood is noise
+PLAIN_EM: dict[str, Any] = {
+    "start": "random",
+    "cross_fit": False,
+    "track_prior": 0.0,
+    "word_prior": 0.0,
+    "patience": 10,
+    "fold_in_steps": 20,
+}
 
 
 class AspectModel(FactorModel):
     """P(w|t) = sum over z of P(w|z) P(z|t), fitted by EM and stopped early on held-out words.
 
-    Counts are measured in units of their training mean, so the priors suit votes, shares and log counts
+    Counts are measured in units of their training mean, so the priors suit votes, shares and play counts
     alike. `AspectModel.plain()` is Levy's own recipe.
 
     Args:
@@ -33,7 +41,8 @@ class AspectModel(FactorModel):
         cooling: when the held-out likelihood stalls, multiply beta by this and go on while that helps.
         max_passes, patience, tolerance: stop after `patience` passes that together gain less than
             `tolerance` nats a word, and keep the best.
-        fold_in_steps: EM steps on P(z|t) in `transform`.
+        fold_in_steps: EM steps on P(z|t) in `transform`. A few generalise better than many, which fit
+            the track's own words too closely.
     """
 
     search_methods = ("likelihood", "latent", "words")
@@ -48,14 +57,14 @@ class AspectModel(FactorModel):
         *,
         start: str = "clusters",
         cross_fit: bool = True,
-        track_prior: float = 2.0,
+        track_prior: float = 1.0,
         word_prior: float = 0.02,
         beta: float = 1.0,
         cooling: float = 1.0,
         max_passes: int = 200,
         patience: int = 3,
         tolerance: float = 0.003,
-        fold_in_steps: int = 15,
+        fold_in_steps: int = 5,
     ) -> None:
         super().__init__("components", "count_unit", "fitted_beta")
         self.k = check_integer("k", k, 1)
@@ -74,8 +83,7 @@ class AspectModel(FactorModel):
     @classmethod
     def plain(cls, k: int = 100, seed: int = 0, **options: Any) -> "AspectModel":
         """Maximum likelihood EM from a random start, as in Levy's Algorithm 2.3."""
-        recipe: dict[str, Any] = {"start": "random", "cross_fit": False, "track_prior": 0, "word_prior": 0}
-        return cls(k, seed, **recipe | options)
+        return cls(k, seed, **PLAIN_EM | options)
 
     @property
     def word_given_aspect(self) -> Tensor:
@@ -113,7 +121,7 @@ class AspectModel(FactorModel):
 
 
 class _EM(Fitting):
-    saved = ("aspects", "held_out_aspects", "scores", "best", "best_score", "best_beta", "stage_score")
+    saved = ("aspects", "scores", "best", "best_score", "best_beta", "stage_score")
     model: AspectModel
 
     def __init__(self, model: AspectModel, counts: Counts, validation: Halves | None) -> None:
@@ -134,7 +142,6 @@ class _EM(Fitting):
         self.aspects = model.components.new_full((self.shards[-1].rows.stop, model.k), 1 / model.k)
         for shard in self.shards:
             model._fold_in(shard.by_track, 2, self.aspects[shard.rows])
-        self.held_out_aspects = self.held_out and model._fold_in(self.held_out.seen, 5)
 
         self.scores: list[float] = []  # the best so far, after each pass at this temperature
         self.best, self.best_score, self.best_beta = model.components, -math.inf, model.fitted_beta
@@ -151,7 +158,9 @@ class _EM(Fitting):
         if validation is None:
             tracks = torch.randperm(len(counts), generator=generator, device="cpu")
             tracks = tracks[: min(len(counts) // 10, HELD_OUT_TRACKS)].to(counts.device)
-            chosen = torch.zeros(len(counts), dtype=torch.bool, device=counts.device).index_fill_(0, tracks, 1)
+            chosen = torch.zeros(len(counts), dtype=torch.bool, device=counts.device).index_fill_(
+                0, tracks, 1
+            )
             keys = (em.random_keys(size, generator, counts.device) for size in counts.shape)
             hide = counts.spread(chosen) & em.toss(counts, *keys)
             training = counts.keep(~hide)
@@ -165,12 +174,13 @@ class _EM(Fitting):
     def _step(self) -> dict[str, float]:
         model = self.model
         beta = float(model.fitted_beta)
-        expected, likelihood = em.em_pass(self.shards, self.aspects, model.components, model.track_prior, beta)
+        expected, likelihood = em.em_pass(
+            self.shards, self.aspects, model.components, model.track_prior, beta
+        )
         model.components = em.m_step(expected, model.word_prior, dim=0)
         scores = {"train/log_likelihood": likelihood / self.total}
         if self.held_out:
-            # Their P(z|t) carries over from the last pass, so two steps do the work of a whole folding-in.
-            aspects = model._fold_in(self.held_out.seen, 2, self.held_out_aspects)
+            aspects = model._fold_in(self.held_out.seen, model.fold_in_steps)
             scores["validation/log_likelihood"] = _mean_log_likelihood(
                 self.held_out.hidden, aspects, model.components
             )

@@ -1,5 +1,7 @@
 """The start of EM and NMF: spherical k-means of the tracks' tf-idf rows."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -8,11 +10,15 @@ from mudsem_torch.counts import Counts
 from mudsem_torch.models.tfidf import inverse_frequency, unit_rows
 
 ITERATIONS = 5
+SPARE_CLUSTERS = 200  # at most
 BACKGROUND = 0.3
 
 
 def clustered_start(counts: Counts, k: int, generator: torch.Generator) -> Tensor:
     """(words, k) word distributions, one for each cluster of a random sample of the tracks.
+
+    With just k seeds, two often land in one theme and leave another with none, which EM cannot mend. So
+    there are twice as many at first, and the most alike are merged.
 
     Each is mixed with the catalogue's own word frequencies, since a multiplicative update cannot leave
     zero; they are jittered so that clusters which coincide can part.
@@ -23,13 +29,16 @@ def clustered_start(counts: Counts, k: int, generator: torch.Generator) -> Tenso
     rows = unit_rows(sample, inverse_frequency(sample))
     words = rows.transposed()
 
-    seeds = _spread_seeds(rows[: min(max(10 * k, 1000), 4000)], k, generator)
-    centres = rows[seeds.to(counts.device)].transposed().to_dense()
-    members = centres.new_empty(len(rows), k)
-    for _ in range(ITERATIONS):
-        members.zero_().scatter_(1, (rows @ centres).max(1, keepdim=True).indices, 1.0)
-        centres = words @ members
-        centres /= centres.square().sum(0).sqrt_().clamp_(min=1e-30)
+    seeds = _spread_seeds(rows[: min(max(10 * k, 1000), 4000)], k + min(k + 10, SPARE_CLUSTERS), generator)
+    sums = rows[seeds.to(counts.device)].transposed().to_dense()
+    for iteration in range(ITERATIONS):
+        if iteration == ITERATIONS - 2:
+            sums = sums @ _merges(sums, k)
+        nearest = (
+            (rows @ sums).div_(sums.square().sum(0).sqrt_().clamp_(min=1e-30)).max(1, keepdim=True).indices
+        )
+        members = sums.new_zeros(len(rows), sums.shape[1]).scatter_(1, nearest, 1.0)
+        sums = words @ members
 
     totals = sample.transposed() @ members
     background = totals.sum(1, keepdim=True) + 0.5 * sample.values.mean()
@@ -54,3 +63,25 @@ def _spread_seeds(rows: Counts, k: int, generator: torch.Generator) -> Tensor:
         nearest = outcomes[best]
         seeds.append(int(candidates[best]))
     return torch.tensor(seeds, device="cpu")
+
+
+def _merges(sums: Tensor, k: int) -> Tensor:
+    """(clusters, k) the groups left by merging, again and again, the pair whose members lose least cosine."""
+    gram = (sums.T @ sums).double().cpu().numpy()
+    squares, group = gram.diagonal(), np.arange(len(gram))
+    merged = np.zeros(len(gram))  # infinite for a cluster that is gone
+
+    def losses(at: Any) -> np.ndarray:
+        own = squares[at, None]
+        return np.sqrt(own) + np.sqrt(squares) - np.sqrt(own + squares + 2 * gram[at]) + merged
+
+    loss = losses(slice(None))
+    np.fill_diagonal(loss, np.inf)
+    for _ in range(len(gram) - k):
+        kept, gone = divmod(int(loss.argmin()), len(gram))
+        gram[kept] += gram[gone]
+        gram[:, kept] += gram[:, gone]
+        group[group == gone], merged[gone] = kept, np.inf
+        loss[kept] = loss[:, kept] = losses(kept)
+        loss[kept, kept] = loss[gone] = loss[:, gone] = np.inf
+    return torch.from_numpy(group[:, None] == np.unique(group)).to(sums)

@@ -98,7 +98,11 @@ def random_keys(size: int, generator: torch.Generator, device: torch.device) -> 
 
 
 def em_pass(
-    shards: list[Shard], aspect_given_track: Tensor, word_given_aspect: Tensor, track_prior: float, beta: float
+    shards: list[Shard],
+    aspect_given_track: Tensor,
+    word_given_aspect: Tensor,
+    track_prior: float,
+    beta: float,
 ) -> tuple[Tensor, Tensor]:
     """One pass over the tracks (Algorithm 2.3), which updates P(z|t) in place.
 

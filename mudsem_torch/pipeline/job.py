@@ -11,7 +11,6 @@ from mudsem_torch.data.vocabulary import Vocabulary, default_min_tracks
 from mudsem_torch.devices import describe_device
 from mudsem_torch.errors import MudsemError
 from mudsem_torch.library import Library
-from mudsem_torch.library.index import Index, Postings
 from mudsem_torch.library.weights import Weights
 from mudsem_torch.models.base import Fitting, Halves
 from mudsem_torch.pipeline.settings import Settings
@@ -30,11 +29,12 @@ class Job:
         min_tracks = settings.min_tracks or default_min_tracks(catalogue)
         self.parts = self._split(min_tracks)
         self.training = training_rows(catalogue, self.parts, settings)
-        self.vocabulary = Vocabulary.learn(catalogue, self.training, settings.terms, settings.weighting, min_tracks)
-        self.counts = self.vocabulary.encode(catalogue)
+        self.vocabulary = Vocabulary.learn(
+            catalogue, self.training, settings.terms, settings.weighting, min_tracks
+        )
 
     def start(self, device: torch.device) -> Fitting:
-        counts = self.counts[torch.from_numpy(self.training)]
+        counts = self.vocabulary.encode(self.catalogue)[torch.from_numpy(self.training)]
         counts = counts[counts.lengths().nonzero().squeeze(1)].to(device)
         log.info(
             "Fitting %s to %s tracks and %s terms on %s, %s back end",
@@ -48,9 +48,9 @@ class Job:
 
     def library(self) -> Library:
         """Call this once the fit has finished."""
-        postings = Postings.of(self.catalogue, self.settings.terms)
-        index = Index(self.catalogue, self.parts, self.model.transform(self.counts), postings)
-        return Library(Weights(self.settings.flat(), self.vocabulary, self.model), index)
+        return Library.of(
+            Weights(self.settings.flat(), self.vocabulary, self.model), self.catalogue, self.parts
+        )
 
     def _split(self, min_tracks: int) -> np.ndarray:
         """Hold artists out, except where that would leave a track with no term that the model knows."""
@@ -68,13 +68,15 @@ class Job:
         rows = np.flatnonzero(self.parts == VALIDATION)
         if not len(rows):
             return None
-        return Halves(*map(self.vocabulary.encode, halve_tags(self.catalogue.select(rows), self.settings.split.seed)))
+        return Halves(
+            *map(self.vocabulary.encode, halve_tags(self.catalogue.select(rows), self.settings.split.seed))
+        )
 
 
 def training_rows(catalogue: Catalogue, parts: np.ndarray, settings: Settings) -> np.ndarray:
     if settings.min_words == 1:
         return np.flatnonzero(parts == TRAIN)
-    rows = np.flatnonzero((parts == TRAIN) & (np.diff(catalogue.term_counts("words").indptr) >= settings.min_words))
+    rows = np.flatnonzero((parts == TRAIN) & (catalogue.term_lengths("words") >= settings.min_words))
     if not len(rows):
         raise MudsemError(f"no training track has {settings.min_words} words. Lower min_words")
     return rows

@@ -17,7 +17,7 @@ class Settings:
     k: int | None = None  # None is the model's own default
     seed: int = 0
     terms: str = "both"  # words, whole tags or both
-    weighting: str = "log"  # of the counts
+    weighting: str = "sqrt"  # of the counts; the root gives one result for votes and for shares of votes
     min_tracks: int | None = None  # that a term must be on; None scales with the catalogue, from 1 to 5
     min_words: int = 1  # that a track must have to be trained on; Levy's well-tagged subset has 30
     split: Split = field(default_factory=Split)
@@ -39,7 +39,9 @@ class Settings:
         check_keys("setting", flat, [*names, *options_of(flat.get("model", cls.model))])
         ours = {name: flat.pop(name) for name in names if name in flat}
         if not isinstance(split := ours.get("split", {}), Split):
-            ours["split"] = Split(**check_keys("split setting", split, [field.name for field in fields(Split)]))
+            ours["split"] = Split(
+                **check_keys("split setting", split, [field.name for field in fields(Split)])
+            )
         return cls(**ours, options=flat)
 
     def flat(self) -> dict[str, Any]:

@@ -1,0 +1,38 @@
+"""Protocols that score a library beside simple peers. None scores a model on tags that it was fitted on."""
+
+import contextlib
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from mudsem_torch.errors import check_choice, check_keys
+from mudsem_torch.evaluation.annotation import annotation
+from mudsem_torch.evaluation.perplexity import perplexity
+from mudsem_torch.evaluation.report import NotMeasurable, Report
+from mudsem_torch.evaluation.retrieval import retrieval
+from mudsem_torch.evaluation.search import search
+from mudsem_torch.library import Library
+
+PROTOCOLS: dict[str, Callable[..., Report]] = {
+    "search": search,
+    "retrieval": retrieval,
+    "annotation": annotation,
+    "perplexity": perplexity,
+}
+
+
+def evaluate(library: Library, protocol: str = "retrieval", **options: Any) -> Report:
+    """Run one of `PROTOCOLS`, with the options that its function takes."""
+    run = PROTOCOLS[check_choice("protocol", protocol, PROTOCOLS)]
+    return run(
+        library, **check_keys(f"{protocol} option", options, list(inspect.signature(run).parameters)[1:])
+    )
+
+
+def validation_reports(library: Library) -> list[Report]:
+    """The quick scores that end a training, by each protocol that applies. The first holds the main score."""
+    reports = []
+    for protocol in PROTOCOLS.values():
+        with contextlib.suppress(NotMeasurable):
+            reports.append(protocol(library, split="validation", max_tracks=1500))
+    return reports

@@ -1,0 +1,82 @@
+"""What the protocols share: which tracks to score, and the model and its peers shown just part of their tags."""
+
+from functools import cached_property
+
+import numpy as np
+import torch
+
+from mudsem_torch.counts import Counts
+from mudsem_torch.data.catalogue import Catalogue
+from mudsem_torch.data.split import PARTS, TEST, artist_groups
+from mudsem_torch.errors import check_choice, check_integer
+from mudsem_torch.evaluation.report import NotMeasurable
+from mudsem_torch.library import Library
+from mudsem_torch.library.weights import Weights
+from mudsem_torch.models import VectorSpace
+from mudsem_torch.pipeline import Settings, train
+from mudsem_torch.pipeline.job import training_rows
+
+REFERENCE_TRACKS = 20_000  # at most, for the peers to learn from
+
+
+def choose_split(library: Library, split: str | None) -> str:
+    """By default the test tracks, or all tracks where the catalogue was too small to spare any."""
+    if split is None:
+        return "test" if (library.index.parts == TEST).any() else "all"
+    return check_choice("split", split, ("all", "test", "validation"))
+
+
+def choose_tracks(
+    library: Library, split: str, eligible: np.ndarray, need: str, most: int, seed: int
+) -> np.ndarray:
+    """The rows of the eligible tracks in a split, or of a sample of whole artists.
+
+    They come shuffled. Ties go to the earlier track, and a catalogue's own order often follows its artists.
+    """
+    rows = np.flatnonzero(eligible & (split == "all" or library.index.parts == PARTS.index(split)))
+    if len(rows) < 2:
+        where = "the catalogue has" if split == "all" else f"the {split} split has"
+        raise NotMeasurable(f"this protocol needs two or more tracks with {need}, but {where} {len(rows)}")
+    random = np.random.default_rng(check_integer("seed", seed, 0))
+    if len(rows) > check_integer("max_tracks", most, 2):
+        artists = artist_groups(library.index.catalogue)[rows]
+        rows = rows[random.permutation(artists.max() + 1)[artists].argsort(kind="stable")[:most]]
+    return random.permutation(rows)
+
+
+class Trial:
+    """The run's model, with an index of `shown` alone.
+
+    With `refit`, which is for tracks that the model has seen whole, it is first fitted again to `shown`.
+    """
+
+    def __init__(self, library: Library, shown: Catalogue, refit: bool) -> None:
+        self.shown = shown
+        if refit:
+            self.fitted = self.library = train(shown, device=library.model.device, **library.weights.settings)
+        else:
+            self.fitted, self.library = library, Library.of(library.weights, shown)
+
+    @cached_property
+    def reference(self) -> Catalogue:
+        """The tracks that the model learnt from, or a sample of them."""
+        index = self.fitted.index
+        rows = training_rows(index.catalogue, index.parts, Settings.of(**self.fitted.weights.settings))
+        rows = rows[np.diff(index.catalogue.counts.indptr)[rows] > 0]
+        return index.catalogue.select(np.sort(np.random.default_rng(0).permutation(rows)[:REFERENCE_TRACKS]))
+
+    @cached_property
+    def reference_counts(self) -> Counts:
+        return self.library.weights.vocabulary.encode(self.reference).to(self.library.model.device)
+
+    @cached_property
+    def tfidf(self) -> Library:
+        """The vector space model of the same terms and counts."""
+        model = VectorSpace().fit(self.reference_counts)
+        return Library.of(
+            Weights({"model": "vector_space"}, self.library.weights.vocabulary, model), self.shown
+        )
+
+
+def to_numpy(scores: torch.Tensor) -> np.ndarray:
+    return scores.cpu().numpy()
