@@ -20,6 +20,9 @@ from mudsem_torch.errors import MudsemError
 HEADER_WITHIN = 50  # lines
 SEPARATORS = ",;\t|"
 
+# A spreadsheet runs a cell that starts like this, unless an apostrophe goes before it.
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
 # How well a line would do as the header; the first of the best is taken.
 Rating = Callable[[Sequence[str]], tuple[int, ...]]
 # Raises if a header will not do. It runs before the rows are parsed, since its message is the useful one.
@@ -74,6 +77,22 @@ def decode(data: bytes, name: str) -> str:
     if not readings:
         raise MudsemError(f"{name} is not text in UTF-8, UTF-16 or cp1252. Save it as UTF-8")
     return str(min(readings, key=lambda reading: reading.encoding != "utf_8"))
+
+
+def read_lines(path: Path) -> list[str]:
+    """The lines of a text file that are not blank."""
+    if lines := [line.strip() for line in decode(read_bytes(path), str(path)).splitlines() if line.strip()]:
+        return lines
+    raise MudsemError(f"{path} is empty")
+
+
+def guard_formula(text: str) -> str:
+    """Keep a CSV cell as text in a spreadsheet."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unguard_formula(text: str) -> str:
+    return text[1:] if text[:1] == "'" and _FORMULA.match(text) else text
 
 
 def _from_arrow(table: pa.Table, name: str, check: Check) -> Cells:

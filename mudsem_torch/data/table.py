@@ -1,7 +1,6 @@
 """The one reader of users' tables: our columns, as clean text or numbers, with errors that give the line."""
 
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,18 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mudsem_torch.data.columns import ColumnNames, Schema
-from mudsem_torch.data.formats import read_cells
+from mudsem_torch.data.formats import read_cells, unguard_formula
 from mudsem_torch.data.numbers import parse_numbers
 from mudsem_torch.data.text import clean
 from mudsem_torch.errors import MudsemError
-
-# A spreadsheet runs a cell that starts like this, unless an apostrophe goes before it.
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
-
-
-def guard_formula(text: str) -> str:
-    """Keep a CSV cell as text in a spreadsheet. The reader undoes this."""
-    return f"'{text}" if _FORMULA.match(text) else text
 
 
 class Coded(NamedTuple):
@@ -111,7 +102,7 @@ class Table:
             raise self.error(0, column, "is neither text nor a number") from None
         encoded = pc.dictionary_encode(text).combine_chunks()
         values = [clean(value) for value in encoded.dictionary.to_pylist()]
-        values = [value[1:] if value[:1] == "'" and _FORMULA.match(value) else value for value in values]
+        values = [unguard_formula(value) for value in values]
         return Coded(values, encoded.indices.to_numpy())
 
     def _drop_empty_rows(self) -> Coded:

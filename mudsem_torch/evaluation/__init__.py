@@ -13,6 +13,8 @@ from mudsem_torch.evaluation.retrieval import retrieval
 from mudsem_torch.evaluation.search import search
 from mudsem_torch.library import Library
 
+__all__ = ["PROTOCOLS", "Report", "evaluate", "validation_reports"]
+
 PROTOCOLS: dict[str, Callable[..., Report]] = {
     "search": search,
     "retrieval": retrieval,

@@ -7,6 +7,9 @@ import torch
 from torch import Tensor
 
 from mudsem_torch.counts import Counts
+from mudsem_torch.kernels.reference import SMALLEST
+
+__all__ = ["SMALLEST", "backend_for", "expected_counts", "shard_size"]
 
 # Up to here torch answers in well under a millisecond, and a query need not wait for a compiler.
 SMALL_NNZ = 4096

@@ -13,7 +13,7 @@ import torch
 from mudsem_torch.data.catalogue import Catalogue
 from mudsem_torch.data.split import PARTS
 from mudsem_torch.data.tags_table import one_track
-from mudsem_torch.data.text import Query
+from mudsem_torch.data.text import Query, tag_key
 from mudsem_torch.devices import Device, choose_device
 from mudsem_torch.errors import MudsemError, check_integer, near_spellings, some
 from mudsem_torch.library import storage
@@ -45,7 +45,8 @@ class Library:
     """A fitted model and its index. Make one with `train` or `load`.
 
     An answer holds only what there is evidence for, so it can be shorter than `top`. Where a single query
-    raises an error because nothing is known of its words or its track, a batch logs a warning and goes on.
+    raises an error because nothing is known of its words or its track, a batch logs a warning and goes on,
+    unless it is `strict`.
     """
 
     def __init__(self, weights: Weights, index: Index) -> None:
@@ -81,31 +82,39 @@ class Library:
 
     def search(self, query: str, top: int = 10, *, method: str | None = None) -> list[Hit]:
         """Tracks for some words. Those that have them all come first, and score 1 or more."""
+        self.weights.require("search")
         return self._hits(self._search([self._understand(query)], top, method))
 
-    def search_many(self, queries: Iterable[str], top: int = 10, *, method: str | None = None) -> pa.Table:
+    def search_many(
+        self, queries: Iterable[str], top: int = 10, *, method: str | None = None, strict: bool = False
+    ) -> pa.Table:
         """query, rank, track, score, and artist and title where the catalogue has them."""
+        self.weights.require("search")
         texts, understood = [], []
         for text in _many("queries", queries):
             try:
                 understood.append(self._understand(text))
                 texts.append(text)
             except MudsemError as error:
-                log.warning("%s", error)
+                _refuse(str(error), strict)
         return self._hit_table(self._search(understood, top, method), pa.array(texts, pa.string()))
 
     def similar(self, track: str, top: int = 10, *, other_artists: bool = False) -> list[Hit]:
         """The tracks most like one in the index, never the track itself."""
-        return self._hits(self._similar(self._row_with_evidence(track), top, other_artists))
+        return self._hits(self._similar(self._rows([track]), top, other_artists, strict=True))
 
     def similar_many(
-        self, tracks: Iterable[str] | None = None, top: int = 10, *, other_artists: bool = False
+        self,
+        tracks: Iterable[str] | None = None,
+        top: int = 10,
+        *,
+        other_artists: bool = False,
+        strict: bool = False,
     ) -> pa.Table:
         """The columns of `search_many`, for some tracks or for all."""
         rows = self._rows(tracks)
-        ids = self.index.catalogue.tracks["track"].take(rows)
-        _warn_of_no_evidence(ids, self._vectors(rows))
-        return self._hit_table(self._similar(rows, top, other_artists), ids)
+        best = self._similar(rows, top, other_artists, strict)
+        return self._hit_table(best, self.index.catalogue.tracks["track"].take(rows))
 
     def annotate(
         self,
@@ -115,42 +124,35 @@ class Library:
         tags: Mapping[str, float] | Iterable[str] | None = None,
     ) -> list[Label]:
         """Suggest tags for a track in the index, or for a new one with these `tags`. Its own are left out."""
-        self.weights.require("annotate")
         if (track is None) == (tags is None):
             raise MudsemError("annotate takes either a track or its tags")
-        if track is not None:
-            rows = self._row_with_evidence(track)
-            catalogue, vectors = self.index.catalogue.select(rows), self._vectors(rows)
-        else:
-            catalogue = one_track(tags)
-            vectors = self.weights.fold_in(catalogue)
-            unknown = self.weights.vocabulary.unknown_tags(catalogue)
-            named = ", ".join(
-                f"{tag!r}{near_spellings(tag, self.weights.vocabulary.terms)}" for tag in unknown[:5]
-            )
-            if not has_evidence(vectors).any():
-                raise MudsemError(f"there is no evidence: the model knows none of the tags {named}".strip())
-            if unknown:
-                log.warning("the model does not know %s", named)
-        best, labels = self._annotate(catalogue, vectors, top), self.weights.vocabulary.labels
-        return [
-            Label(labels[term], score) for term, score in zip(best.items, best.scores.tolist(), strict=True)
-        ]
+        table = self.annotate_many(one_track(tags) if track is None else [track], top, strict=True)
+        return list(map(Label, table["tag"].to_pylist(), table["score"].to_pylist()))
 
-    def annotate_many(self, tracks: Iterable[str] | Catalogue | None = None, top: int = 10) -> pa.Table:
+    def annotate_many(
+        self, tracks: Iterable[str] | Catalogue | None = None, top: int = 10, *, strict: bool = False
+    ) -> pa.Table:
         """track, rank, tag, score: for some indexed tracks, for all, or for a catalogue of new ones."""
         self.weights.require("annotate")
+        check_integer("top", top, 1)
+        vocabulary = self.weights.vocabulary
         if isinstance(tracks, Catalogue):
             catalogue, vectors = tracks, self.weights.fold_in(tracks)
-            if unknown := self.weights.vocabulary.unknown_tags(catalogue):
-                log.warning("the model does not know %s", some(unknown))
+            if unknown := vocabulary.unknown_tags(catalogue):
+                message = f"the model does not know {_with_spellings(unknown, vocabulary.terms)}"
+                if not has_evidence(vectors).any():
+                    raise MudsemError(f"there is no evidence: {message}")
+                log.warning("%s", message)
         else:
             rows = self._rows(tracks)
             catalogue, vectors = self.index.catalogue.select(rows), self._vectors(rows)
-        ids = catalogue.tracks["track"]
-        _warn_of_no_evidence(ids, vectors)
-        best = self._annotate(catalogue, vectors, top)
-        tags = pa.array(self.weights.vocabulary.labels).take(best.items)
+        ids, own = catalogue.tracks["track"], vocabulary.own_labels(catalogue)
+        _check_evidence(ids, has_evidence(vectors), strict)
+        runs = batches(len(catalogue), own.width)
+        best = Best.join(
+            [best_positive(self.tagger.scores(vectors[run], own[run]), top, run.start) for run in runs]
+        )
+        tags = pa.array([vocabulary.labels[term] for term in best.items.tolist()], pa.string())
         return pa.table(
             {"track": ids.take(best.queries), "rank": best.ranks, "tag": tags, "score": best.scores}
         )
@@ -164,15 +166,20 @@ class Library:
             {"aspect": best.queries, "rank": best.ranks, "term": terms, "probability": best.scores}
         )
 
+    def top_terms(self, top: int = 10) -> dict[int, list[str]]:
+        """The terms of `aspects`, as a list for each aspect."""
+        terms: dict[int, list[str]] = {}
+        for row in self.aspects(top).to_pylist():
+            terms.setdefault(row["aspect"], []).append(row["term"])
+        return terms
+
     def _understand(self, text: str) -> Query:
-        self.weights.require("search")
         if not isinstance(text, str) or len(text) > LONGEST_QUERY:
             raise MudsemError(
                 f"a query is text of at most {LONGEST_QUERY:,} characters, not {str(text)[:40]!r}"
             )
         query = self.ranker.parse(text)
-        known = self.index.postings.terms
-        unknown = ", ".join(f"{word!r}{near_spellings(word, known)}" for word in query.unknown[:5])
+        unknown = _with_spellings(query.unknown, self.index.postings.terms)
         if not query.required:
             cause = f"no track is tagged {unknown}" if unknown else "it has no word to search for"
             raise MudsemError(f"cannot search for {text!r}: {cause}")
@@ -187,16 +194,18 @@ class Library:
             [best_positive(self.ranker.search(queries[run], method), top, run.start) for run in runs]
         )
 
-    def _similar(self, rows: np.ndarray, top: int, other_artists: bool) -> Best:
+    def _similar(self, rows: np.ndarray, top: int, other_artists: bool, strict: bool) -> Best:
         self.weights.require("similar")
         check_integer("top", top, 1)
+        vectors = self._vectors(rows)
+        _check_evidence(self.index.catalogue.tracks["track"].take(rows), has_evidence(vectors), strict)
         if other_artists:
             artists = torch.as_tensor(self.index.catalogue.groups("artist"), device=self.model.device)
             if artists.max() < 0:
                 raise MudsemError("the catalogue names no artists. Train with a tracks table that has them")
         parts = []
         for run in batches(len(rows), max(len(self), len(self.weights.vocabulary))):
-            scores = self.ranker.similarity(self._vectors(rows[run]))
+            scores = self.ranker.similarity(vectors[run])
             scores[np.arange(len(scores)), rows[run]] = 0
             if other_artists:
                 own = artists[rows[run]][:, None]
@@ -204,24 +213,10 @@ class Library:
             parts.append(best_positive(scores, top, run.start))
         return Best.join(parts)
 
-    def _annotate(self, catalogue: Catalogue, vectors: Vectors, top: int) -> Best:
-        check_integer("top", top, 1)
-        own = self.weights.vocabulary.own_labels(catalogue)
-        runs = batches(len(catalogue), own.width)
-        return Best.join(
-            [best_positive(self.tagger.scores(vectors[run], own[run]), top, run.start) for run in runs]
-        )
-
     def _rows(self, tracks: Iterable[str] | None) -> np.ndarray:
         if tracks is None:
             return np.arange(len(self))
         return np.array([self.index.catalogue.row_of(track) for track in _many("tracks", tracks)], dtype=int)
-
-    def _row_with_evidence(self, track: str) -> np.ndarray:
-        rows = self._rows([track])
-        if not has_evidence(self._vectors(rows)).any():
-            raise MudsemError(f"there is no evidence for track {track!r}: it has no tag that the model knows")
-        return rows
 
     def _vectors(self, rows: np.ndarray) -> Vectors:
         return self.index.vectors[torch.as_tensor(rows, device=self.model.device)]
@@ -249,6 +244,17 @@ def _many(name: str, values: Iterable[str]) -> Iterable[str]:
     return values
 
 
-def _warn_of_no_evidence(ids: pa.Array, vectors: Vectors) -> None:
-    if without := ids.filter((~has_evidence(vectors)).cpu().numpy()).to_pylist():
-        log.warning("no evidence, so no answer, for %s: no tag that the model knows", some(without))
+def _with_spellings(unknown: list[str], known: list[str]) -> str:
+    named = ", ".join(f"{word!r}{near_spellings(tag_key(word), known)}" for word in unknown[:5])
+    return named + (f" and {len(unknown) - 5:,} more" if len(unknown) > 5 else "")
+
+
+def _check_evidence(ids: pa.Array, evidence: torch.Tensor, strict: bool) -> None:
+    if without := ids.filter((~evidence).cpu().numpy()).to_pylist():
+        _refuse(f"there is no evidence for track {some(without)}: no tag that the model knows", strict)
+
+
+def _refuse(message: str, strict: bool) -> None:
+    if strict:
+        raise MudsemError(message)
+    log.warning("%s", message)

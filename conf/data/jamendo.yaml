@@ -1,0 +1,1 @@
+name: jamendo # data.root: MTG-Jamendo's autotagging*.tsv files

@@ -1,0 +1,1 @@
+name: table # your own tables: data.tags, data.tracks

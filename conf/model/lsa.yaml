@@ -1,0 +1,3 @@
+name: lsa
+normalise: true # scale each track to unit length first
+iterations: 6 # of the randomised SVD

@@ -1,0 +1,42 @@
+defaults:
+  - quiet_hydra
+  - _self_
+  - model: aspect
+  - data: demo
+  - experiment: null
+
+k: null # the number of aspects, or the rank; null is the model's own default
+seed: 0
+out: null # the run's folder, or the sweep's; null is a new one under runs/
+resume: null # a run to continue
+
+data:
+  tags: null # a path, or a list of them
+  tracks: null
+  root: null # a public data set's folder, file or archive
+  columns: {} # our column names to yours: data.columns.track=Song
+  terms: both # words, tags or both
+  weighting: sqrt # of the counts: sqrt, log, raw or binary
+  min_tracks: null # that a term must be on; null is a thousandth of the tagged tracks, from 1 to 5
+  min_words: 1 # that a track must have to be trained on
+
+split: # by artist
+  validation: 0.1
+  test: 0.1
+  max_tracks: 5000 # in each of the two
+  seed: 0
+
+trainer: # arguments of Lightning's Trainer
+  accelerator: auto
+  devices: 1
+  max_epochs: null # takes the place of model.max_passes
+
+hydra:
+  sweep:
+    dir: ${out}
+  help:
+    header: |
+      Train a model and index a catalogue.
+
+        python train.py model=aspect k=100 data.tags=tags.csv out=runs/mine
+        python train.py -m model=aspect,lsa k=20,100

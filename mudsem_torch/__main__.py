@@ -1,0 +1,3 @@
+from mudsem_torch.cli.main import main
+
+main()

@@ -1,0 +1,52 @@
+"""Notes and errors on stderr."""
+
+import logging
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from mudsem_torch.errors import MudsemError
+
+_CONTROLS = [*range(0x20), *range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A)]
+_VISIBLE = {code: ascii(chr(code))[1:-1] for code in _CONTROLS}
+
+
+def printable(text: str) -> str:
+    """Spell control characters out, so that a tag cannot drive the terminal."""
+    return text.translate(_VISIBLE)
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
+        print(
+            prefix + "\n".join(map(printable, record.getMessage().splitlines())), file=sys.stderr, flush=True
+        )
+
+
+def notes() -> logging.Logger:
+    """The package's logger, set to print on stderr."""
+    log = logging.getLogger("mudsem_torch")
+    if not log.handlers:
+        log.addHandler(_Notes())
+        log.setLevel(logging.INFO)
+        log.propagate = False
+    return log
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Turn what the user can put right into one message and a non-zero exit."""
+    log = notes()
+    try:
+        yield
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise SystemExit(141) from None
+    except (MudsemError, OSError, MemoryError) as error:
+        log.error("%s", str(error) or "out of memory")
+        raise SystemExit(1) from None
+    except KeyboardInterrupt:
+        log.error("interrupted")
+        raise SystemExit(130) from None

@@ -1,0 +1,83 @@
+"""Results as a table for people, or as CSV or JSON for programs."""
+
+import csv
+import io
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TextIO
+
+import pyarrow as pa
+from rich.cells import cell_len
+
+from mudsem_torch.cli.console import printable
+from mudsem_torch.data.formats import guard_formula
+from mudsem_torch.errors import MudsemError
+from mudsem_torch.files import replacing
+
+
+def write_table(table: pa.Table, form: str | None = None, out: Path | None = None) -> None:
+    """Write to stdout or to a file, in UTF-8. Without a `form`, the file's suffix decides."""
+    writers = {"table": _aligned, "csv": _csv, "json": _json}
+    write = writers[form] if form else writers.get(out.suffix.lower()[1:] if out else "", _aligned)
+    if out is None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")
+        write(table, sys.stdout)
+        sys.stdout.flush()
+        return
+    try:
+        if out.exists() and not out.is_file():  # a pipe or a device cannot be replaced
+            with out.open("w", encoding="utf-8", newline="") as file:
+                write(table, file)
+            return
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(out.resolve()) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+            write(table, file)
+    except OSError as error:
+        raise MudsemError(f"{out} cannot be written: {error.strerror}") from None
+
+
+def rows_of(table: pa.Table) -> Iterator[tuple[Any, ...]]:
+    """Python values, with each float32 as the short decimal that stands for it."""
+    for batch in table.to_batches(1 << 16):
+        columns = (
+            column.cast(pa.string()).cast(pa.float64()) if column.type == pa.float32() else column
+            for column in batch.columns
+        )
+        yield from zip(*(column.to_pylist() for column in columns), strict=True)
+
+
+def _csv(table: pa.Table, file: TextIO) -> None:
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(map(guard_formula, table.column_names))
+    writer.writerows(
+        [guard_formula(cell) if isinstance(cell, str) else cell for cell in row] for row in rows_of(table)
+    )
+
+
+def _json(table: pa.Table, file: TextIO) -> None:
+    """One array, with one object a line."""
+    encode, names = json.JSONEncoder(ensure_ascii=False).encode, table.column_names
+    file.write("[")
+    for number, row in enumerate(rows_of(table)):
+        file.write((",\n" if number else "\n") + encode(dict(zip(names, row, strict=True))))
+    file.write("\n]\n")
+
+
+def _aligned(table: pa.Table, file: TextIO) -> None:
+    def text(cell: object) -> str:
+        if isinstance(cell, float):
+            return f"{cell:.4f}" if abs(cell) < 10 else f"{cell:.1f}"
+        return "" if cell is None else printable(str(cell))
+
+    rows = [[text(cell) for cell in row] for row in [table.column_names, *rows_of(table)]]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    on_the_left = [pa.types.is_string(kind) for kind in table.schema.types]
+    for row in rows:
+        gaps = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+        cells = (
+            cell + gap if left else gap + cell for cell, gap, left in zip(row, gaps, on_the_left, strict=True)
+        )
+        file.write("  ".join(cells).rstrip() + "\n")

@@ -1,0 +1,88 @@
+"""What `train.py` and `evaluate.py` print when they finish."""
+
+import os
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import pyarrow as pa
+
+from mudsem_torch.cli.console import printable
+from mudsem_torch.cli.output import write_table
+from mudsem_torch.evaluation import Report
+from mudsem_torch.library import Library
+
+GENERATED = "These figures come from generated data, and say nothing about real music."
+SHOWN_ASPECTS = 8
+HEADLINES = {
+    "r_precision": "keyword search, r-precision",
+    "genre_map": "similar tracks, genre mAP",
+    "artist_map": "similar tracks, artist mAP",
+    "ndcg_at_10": "suggested tags, nDCG@10",
+    "perplexity": "perplexity (lower is better)",
+}
+
+
+def print_summary(library: Library, reports: list[Report], metrics: dict[str, float], folder: Path) -> None:
+    name, unknown = library.weights.name, int((~library.index.evidence).sum())
+    print(f"\nFitted {name} in {metrics['fit_seconds']:.1f} s, ending at pass {metrics['passes']}.", end=" ")
+    print(
+        f"Indexed {len(library):,} tracks"
+        + (f"; {unknown:,} have no evidence (no known tag)." if unknown else ".")
+    )
+    if "aspects" in library.model.answers:
+        print("\nSome aspects")
+        for aspect, terms in list(library.top_terms(6).items())[:SHOWN_ASPECTS]:
+            print(f"{aspect:4}  {printable(', '.join(terms))}")
+
+    rows = [
+        {"validation tracks": label, name: ours[metric]}
+        | {peer: report.scores.get(peer, {}).get(metric) for peer in ("tfidf", "popularity")}
+        for report in reports
+        for ours in list(report.scores.values())[:1]
+        for metric, label in HEADLINES.items()
+        if metric in ours
+    ]
+    print()
+    if rows:
+        write_table(pa.Table.from_pylist(rows).rename_columns({"tfidf": "tf-idf"}))
+    else:
+        print("There are no held-out scores: no validation tracks were spared.")
+    if library.index.catalogue.generated:
+        print(GENERATED)
+    run = shlex.quote(os.path.join(".", folder) if str(folder).startswith("-") else str(folder))  # noqa: PTH118
+    print(
+        f"\nSaved in {folder}. Try:\n  {_program('mudsem')} search {run} {shlex.quote(_example_query(library))}"
+    )
+    print(f"  {_program('tensorboard')} --logdir {run}")
+
+
+def print_report(report: Report) -> None:
+    sizes = ", ".join(f"{size:,} {name}" for name, size in report.sizes.items())
+    print(f"{report.protocol}, split={report.split}: {sizes}\n")
+    metrics = list(next(iter(report.scores.values())))
+    columns = {system: [scores.get(metric) for metric in metrics] for system, scores in report.scores.items()}
+    write_table(pa.table({"metric": metrics} | columns))
+    if report.generated:
+        print(f"\n{GENERATED}")
+
+
+def _example_query(library: Library) -> str:
+    """The commonest term that is safe to show and is no option."""
+    postings = library.index.postings
+    by_use = (postings.offsets[:-1] - postings.offsets[1:]).argsort(kind="stable")
+    terms = (postings.terms[term] for term in by_use)
+    return next((term for term in terms if term.isprintable() and term[0].isalnum()), "your words")
+
+
+def _program(name: str) -> str:
+    """How to call a program of this environment, which may not be activated."""
+    beside = Path(sys.executable).with_name(name)
+    if shutil.which(name) == str(beside):
+        return name
+    if beside.exists():
+        return shlex.quote(
+            str(beside.relative_to(Path.cwd()) if beside.is_relative_to(Path.cwd()) else beside)
+        )
+    return f"{shlex.quote(sys.executable)} -m {'mudsem_torch' if name == 'mudsem' else f'{name}.main'}"

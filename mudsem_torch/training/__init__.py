@@ -1,0 +1,1 @@
+"""Training under Lightning, with progress, checkpoints and TensorBoard. Nothing else imports Lightning."""

@@ -1,0 +1,63 @@
+"""The progress bar and the checkpoints."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import pytorch_lightning as pl
+from rich import progress
+from rich.console import Console
+
+from mudsem_torch.files import replacing
+from mudsem_torch.training.module import FitModule
+
+
+class ProgressBar(pl.Callback):
+    """Passes and their scores, on stderr if that is a terminal."""
+
+    def __init__(self, module: FitModule) -> None:
+        self.module, console = module, Console(stderr=True)
+        self.bar = progress.Progress(
+            progress.TextColumn("pass {task.completed} of at most {task.total}"),
+            progress.BarColumn(20),
+            progress.TimeElapsedColumn(),
+            progress.TextColumn("{task.description}", markup=False),
+            console=console,
+            disable=not console.is_terminal,
+        )
+
+    def on_train_start(self, *_: Any) -> None:
+        fitting = self.module.fitting
+        self.task = self.bar.add_task("", total=fitting.max_passes, completed=fitting.passes)
+        self.bar.start()
+
+    def on_train_epoch_end(self, *_: Any) -> None:
+        latest = [f"{name} {score:.4f}" for name, score in self.module.scores.items()][-1:]
+        self.bar.update(self.task, completed=self.module.fitting.passes, description="".join(latest))
+
+    def on_train_end(self, *_: Any) -> None:
+        if not self.bar.disable:
+            self.bar.stop()
+
+    on_exception = on_train_end
+
+
+class Checkpoints(pl.Callback):
+    """Save between passes, as often as costs a twentieth of the time, and after the last."""
+
+    def __init__(self, module: FitModule, path: Path) -> None:
+        self.module, self.path = module, path
+        self.due = 0.0
+
+    def on_train_epoch_end(self, trainer: pl.Trainer, *_: Any) -> None:
+        if not self.module.fitting.done and time.monotonic() >= self.due:
+            self._save(trainer)
+
+    def on_train_end(self, trainer: pl.Trainer, *_: Any) -> None:
+        self._save(trainer)
+
+    def _save(self, trainer: pl.Trainer) -> None:
+        start = time.monotonic()
+        with replacing(self.path) as draft:
+            trainer.save_checkpoint(draft, weights_only=False)
+        self.due = start + 20 * (time.monotonic() - start)
