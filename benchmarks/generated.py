@@ -26,3 +26,19 @@ def planted(tracks: int, words: int, k: int, draws: float, seed: int = 0) -> Pla
         columns[places] = random.choice(words, len(places), p=aspect)
     counts = sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), (tracks, words))
     return Planted(counts, aspects.T)
+
+
+def halves(counts: sparse.csr_array, seed: int = 0) -> tuple[sparse.csr_array, sparse.csr_array]:
+    """Deal each draw to a seen or a hidden half."""
+    hidden = counts.copy()
+    hidden.data = np.random.default_rng(seed).binomial(counts.data.astype(int), 0.5).astype(np.float32)
+    hidden.eliminate_zeros()
+    return counts - hidden, hidden
+
+
+def perplexity(vectors: np.ndarray, word_given_aspect: np.ndarray, hidden: sparse.csr_array) -> float:
+    """One scorer for every system's folded-in tracks."""
+    vectors = vectors / np.maximum(vectors.sum(1, keepdims=True), 1e-30)
+    rows, columns = hidden.nonzero()
+    predicted = np.einsum("nk,nk->n", vectors[rows], word_given_aspect[columns], dtype=np.float64)
+    return float(np.exp(-np.average(np.log(np.maximum(predicted, 1e-30)), weights=hidden.data)))

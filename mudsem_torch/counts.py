@@ -77,13 +77,14 @@ class Counts:
     def rows_per_column(self) -> Tensor:
         return torch.bincount(self.columns, minlength=self.width)
 
-    def __getitem__(self, rows: slice | Tensor) -> "Counts":
+    def __getitem__(self, rows: slice | Tensor | np.ndarray) -> "Counts":
         """A run of rows, which shares memory, or the rows at some indices."""
         if isinstance(rows, slice):
             start, stop, _ = rows.indices(len(self))
             offsets = self.offsets[start : stop + 1]
             first, last = int(offsets[0]), int(offsets[-1])
             return Counts(offsets - first, self.columns[first:last], self.values[first:last], self.width)
+        rows = torch.as_tensor(rows, device=self.device)
         lengths = self.offsets[rows + 1] - self.offsets[rows]
         offsets = _offsets(lengths)
         source = (self.offsets[rows] - offsets[:-1]).repeat_interleave(lengths)
@@ -171,9 +172,9 @@ def as_counts(matrix: Any) -> Counts:
             matrix = matrix.copy()
             matrix.sum_duplicates()
         counts = Counts(
-            torch.from_numpy(np.require(matrix.indptr, np.int64, "CW")),
-            torch.from_numpy(np.require(matrix.indices, np.int32, "CW")),
-            torch.from_numpy(np.require(matrix.data, np.float32, "CW")),
+            torch.from_numpy(np.require(matrix.indptr, np.int64, ["C", "W"])),
+            torch.from_numpy(np.require(matrix.indices, np.int32, ["C", "W"])),
+            torch.from_numpy(np.require(matrix.data, np.float32, ["C", "W"])),
             matrix.shape[1],
         )
     if counts.nnz == 0:

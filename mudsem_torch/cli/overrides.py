@@ -52,7 +52,7 @@ class CommandLine:
         return overrides + self.flags
 
     def _quoted(self, key: str, value: str) -> str:
-        """Hydra's grammar has no place for spaces, accents or brackets. Lists and sweeps keep their commas."""
+        """Hydra's grammar refuses accents and brackets. Lists and sweeps keep their commas."""
         if key != "out" and not os.path.exists(os.path.expanduser(value)):  # noqa: PTH110, PTH111
             if value.startswith("[") and value.endswith("]"):
                 return f"[{','.join(map(_quote, _ITEM.findall(value[1:-1])))}]"
@@ -95,7 +95,7 @@ def _explain(message: str, conf: Path, config_name: str) -> str:
             group = key.partition(".")[0]
             return f"the chosen {group} has no setting {key!r}. Add --help to see those that it has"
         same_end = [other for other in known if other.rpartition(".")[2] == key.rpartition(".")[2]]
-        hint = near_spellings(key, known) or (f" (did you mean {min(same_end)!r}?)" if same_end else "")
+        hint = f" (did you mean {min(same_end, key=len)!r}?)" if same_end else near_spellings(key, known)
         return f"there is no setting {key!r}{hint}. Add --help to see them all"
     if choice := re.search(r"Could not find '(\w+)/([^']*)'", message):
         names = sorted(path.stem for path in (conf / choice[1]).glob("*.yaml"))

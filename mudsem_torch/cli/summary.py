@@ -1,6 +1,5 @@
 """What `train.py` and `evaluate.py` print when they finish."""
 
-import os
 import shlex
 import shutil
 import sys
@@ -51,10 +50,9 @@ def print_summary(library: Library, reports: list[Report], metrics: dict[str, fl
         print("There are no held-out scores: no validation tracks were spared.")
     if library.index.catalogue.generated:
         print(GENERATED)
-    run = shlex.quote(os.path.join(".", folder) if str(folder).startswith("-") else str(folder))  # noqa: PTH118
-    print(
-        f"\nSaved in {folder}. Try:\n  {_program('mudsem')} search {run} {shlex.quote(_example_query(library))}"
-    )
+    run = shlex.quote(str(folder.absolute() if str(folder).startswith("-") else folder))
+    print(f"\nSaved in {folder}. Try:")
+    print(f"  {_program('mudsem')} search {run} {shlex.quote(_example_query(library))}")
     print(f"  {_program('tensorboard')} --logdir {run}")
 
 

@@ -67,15 +67,16 @@ class ColumnNames:
         """The position of each of our columns in a header, or an error that says what to set."""
         shown = ", ".join(repr(cell[:40]) for cell in header[:12]) or "nothing"
         if missing := self.missing(header, schema):
+            wanted = self.renames.get(missing[0], missing[0])
             raise MudsemError(
-                f"{where}: a {schema.kind} table needs a {self.renames.get(missing[0], missing[0])!r} column, "
+                f"{where}: a {schema.kind} table needs a {wanted!r} column, "
                 f"but this has {shown}. Add a header, or name the column: data.columns.{missing[0]}=NAME"
             )
         positions = {}
         for column, (first, *others) in self.candidates(header, schema).items():
             if others:
                 raise MudsemError(
-                    f"{where}: both {header[first]!r} and {header[others[0]]!r} could be the {column} column. "
+                    f"{where}: both {header[first]!r} and {header[others[0]]!r} could be the {column}. "
                     f"Rename one, or choose: data.columns.{column}=NAME"
                 )
             positions[column] = first

@@ -26,7 +26,7 @@ def parse_numbers(
     point, comma = (np.array([_parse(cell, mark) for cell in cells], dtype=np.float64) for mark in ".,")
     blank = np.array([not cell for cell in cells], dtype=bool)
     not_point, not_comma = ~np.isfinite(point) & ~blank, ~np.isfinite(comma) & ~blank
-    for at in np.flatnonzero(not_point & not_comma):
+    for at in np.flatnonzero(not_point & not_comma).tolist():
         raise fail(at, "is not a number")
     if not_point.any() and not_comma.any():
         raise fail(
@@ -34,7 +34,7 @@ def parse_numbers(
         )
     if not_point.any() or not_comma.any():
         return comma if not_point.any() else point
-    for at in np.flatnonzero((point != comma) & ~blank):
+    for at in np.flatnonzero((point != comma) & ~blank).tolist():
         if "," in cells[at] or not point_is_decimal:
             low, high = sorted([point[at], comma[at]], key=abs)
             raise fail(at, f"could be {low:g} or {high:g}. Save the column without thousands separators")

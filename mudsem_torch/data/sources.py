@@ -78,7 +78,7 @@ def _read_tracks(tables: list[Table], details: Details) -> set[str]:
         found: dict[str, str] = {}
         for table in (table for table in tables if detail in table):
             ids, cells = table.tracks, table.text(detail)
-            for row in np.flatnonzero(~cells.blank()):
+            for row in np.flatnonzero(~cells.blank()).tolist():
                 track, value = ids.values[ids.codes[row]], cells.values[cells.codes[row]]
                 if found.setdefault(track, value) != value:
                     raise table.error(

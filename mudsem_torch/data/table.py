@@ -62,7 +62,9 @@ class Table:
 
     def text(self, column: str | int) -> Coded:
         coded = self._code(column)
-        for row in np.flatnonzero(coded.where(["\n" in value or "\r" in value for value in coded.values])):
+        for row in np.flatnonzero(
+            coded.where(["\n" in value or "\r" in value for value in coded.values])
+        ).tolist():
             raise self.error(row, column, "runs over several lines. Is a quote left open?")
         return coded
 
@@ -110,7 +112,9 @@ class Table:
         tracks = self.text("track")
         blank, skipped = tracks.blank(), np.zeros(len(tracks.codes), dtype=bool)
         heading = clean(self.header[self.positions["track"]])
-        for row in np.flatnonzero(blank | tracks.where([value == heading for value in tracks.values])):
+        for row in np.flatnonzero(
+            blank | tracks.where([value == heading for value in tracks.values])
+        ).tolist():
             cells = [column[int(row)].as_py() for column in self._cells.columns]
             texts = ["" if cell is None else str(cell).strip() for cell in cells]
             skipped[row] = not any(texts) or (

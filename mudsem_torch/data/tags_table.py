@@ -52,7 +52,7 @@ def _counts(table: Table) -> np.ndarray:
             )
         return np.ones(len(table.tracks.codes), np.float32)
     counts = np.nan_to_num(table.numbers("count"), nan=1)
-    for row in np.flatnonzero((counts < 0) | (counts > LARGEST_COUNT)):
+    for row in np.flatnonzero((counts < 0) | (counts > LARGEST_COUNT)).tolist():
         raise table.error(row, "count", "is negative" if counts[row] < 0 else f"is over {LARGEST_COUNT:g}")
     return counts
 

@@ -1,5 +1,6 @@
 """The terms that a model knows, and the step from a catalogue's tags to counts of them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +13,12 @@ from mudsem_torch.data.catalogue import Catalogue, rows_per_column
 from mudsem_torch.data.text import tag_key, terms_of
 from mudsem_torch.errors import MudsemError
 
-WEIGHTINGS = {"sqrt": torch.sqrt, "log": torch.log1p, "raw": torch.clone, "binary": torch.sign}
+WEIGHTINGS: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
+    "sqrt": torch.sqrt,
+    "log": torch.log1p,
+    "raw": torch.clone,
+    "binary": torch.sign,
+}
 
 
 @dataclass(frozen=True, eq=False)

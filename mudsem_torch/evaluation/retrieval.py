@@ -1,4 +1,4 @@
-"""Query by example (Levy 2012, sections 2.7 and 2.8.1): do a track's neighbours share its genre and artist?"""
+"""Query by example (Levy 2012, sections 2.7 and 2.8.1): do neighbours share a genre and an artist?"""
 
 from collections import defaultdict
 from collections.abc import Callable

@@ -18,10 +18,11 @@ from mudsem_torch.metrics import ranking
 KEPT_WORDS = {1: 0.2, 2: 0.15, 3: 0.15, 5: 0.15, 10: 0.15, np.inf: 0.2}
 
 # Last.fm's top tags in August 2008, from Levy's Table 5.1.
-LEVY_QUERIES = """00s, 60s, 70s, 80s, 90s, acoustic, alternative, alternative metal, alternative rock, ambient,
-american, anime, atmospheric, avant garde, awesome, beautiful, black metal, blues, blues rock, british,
-britpop, brutal death metal, canadian, celtic, chill, chillout, christian, classic, classic rock, classical,
-comedy, cool, country, cover, dance, dark ambient, darkwave, death metal, disco, doom metal, downtempo,
+LEVY_QUERIES = """
+00s, 60s, 70s, 80s, 90s, acoustic, alternative, alternative metal, alternative rock, ambient, american,
+anime, atmospheric, avant garde, awesome, beautiful, black metal, blues, blues rock, british, britpop,
+brutal death metal, canadian, celtic, chill, chillout, christian, classic, classic rock, classical, comedy,
+cool, country, cover, dance, dark ambient, darkwave, death metal, disco, doom metal, downtempo,
 drum and bass, dub, easy listening, ebm, electro, electronic, electronica, emo, experimental, female,
 female vocalist, female vocalists, finnish, folk, folk metal, folk rock, french, fun, funk, german, goth,
 gothic, gothic metal, gothic rock, grindcore, grunge, guitar, hard rock, hardcore, heavy metal, hip hop,
@@ -31,7 +32,8 @@ metalcore, minimal, new age, new wave, noise, nu metal, oldies, piano, polish, p
 post hardcore, post punk, post rock, power metal, progressive, progressive metal, progressive rock,
 psychedelic, psychedelic rock, psytrance, punk, punk rock, rap, reggae, rnb, rock, russian, sad, screamo,
 sexy, shoegaze, singer songwriter, ska, soul, soundtrack, stoner rock, swedish, symphonic metal, synthpop,
-techno, thrash metal, trance, trip hop, uk, viking metal, visual kei, world""".split(",")  # noqa: SIM905
+techno, thrash metal, trance, trip hop, uk, viking metal, visual kei, world
+""".split(",")  # noqa: SIM905
 FEWEST_QUERIES, OWN_QUERIES = 20, 100
 
 

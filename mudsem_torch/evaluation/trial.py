@@ -1,4 +1,4 @@
-"""What the protocols share: which tracks to score, and the model and its peers shown just part of their tags."""
+"""What the protocols share: the tracks to score, and a model and peers shown just some of their tags."""
 
 from functools import cached_property
 

@@ -22,7 +22,7 @@ from mudsem_torch.library.ranker import Ranker
 from mudsem_torch.library.tagger import Tagger
 from mudsem_torch.library.top import Best, batches, best_positive
 from mudsem_torch.library.weights import Weights
-from mudsem_torch.models.base import Model, Vectors
+from mudsem_torch.models.base import Model
 
 LONGEST_QUERY = 1000  # characters
 
@@ -145,7 +145,7 @@ class Library:
                 log.warning("%s", message)
         else:
             rows = self._rows(tracks)
-            catalogue, vectors = self.index.catalogue.select(rows), self._vectors(rows)
+            catalogue, vectors = self.index.catalogue.select(rows), self.index.vectors[rows]
         ids, own = catalogue.tracks["track"], vocabulary.own_labels(catalogue)
         _check_evidence(ids, has_evidence(vectors), strict)
         runs = batches(len(catalogue), own.width)
@@ -197,7 +197,7 @@ class Library:
     def _similar(self, rows: np.ndarray, top: int, other_artists: bool, strict: bool) -> Best:
         self.weights.require("similar")
         check_integer("top", top, 1)
-        vectors = self._vectors(rows)
+        vectors = self.index.vectors[rows]
         _check_evidence(self.index.catalogue.tracks["track"].take(rows), has_evidence(vectors), strict)
         if other_artists:
             artists = torch.as_tensor(self.index.catalogue.groups("artist"), device=self.model.device)
@@ -217,9 +217,6 @@ class Library:
         if tracks is None:
             return np.arange(len(self))
         return np.array([self.index.catalogue.row_of(track) for track in _many("tracks", tracks)], dtype=int)
-
-    def _vectors(self, rows: np.ndarray) -> Vectors:
-        return self.index.vectors[torch.as_tensor(rows, device=self.model.device)]
 
     def _hits(self, best: Best) -> list[Hit]:
         found = self.index.catalogue.tracks.take(best.items).to_pydict()

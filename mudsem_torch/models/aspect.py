@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from mudsem_torch.counts import Counts
+from mudsem_torch.counts import Counts, as_counts
 from mudsem_torch.errors import MudsemError, check_choice, check_flag, check_integer, check_number
 from mudsem_torch.kernels import backend_for
 from mudsem_torch.models import em
@@ -94,10 +94,10 @@ class AspectModel(FactorModel):
         """The square roots of P(z|t), whose dot product is the Bhattacharyya coefficient."""
         return vectors.sqrt()
 
-    def perplexity(self, seen: Any, hidden: Counts) -> float:
+    def perplexity(self, seen: Any, hidden: Any) -> float:
         """Fold tracks in on their `seen` words and score their `hidden` ones. Lower is better."""
         vectors = self.transform(seen)
-        hidden = hidden.to(self.device)
+        hidden = as_counts(hidden).to(self.device)
         hidden = hidden.keep(hidden.spread(vectors.sum(1) > 0))
         if hidden.nnz == 0:
             raise MudsemError("perplexity needs a track with both seen and hidden words")

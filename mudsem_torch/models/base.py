@@ -33,6 +33,7 @@ class Model(nn.Module):
         super().__init__()
         for name in buffers:
             self.register_buffer(name, torch.empty(0, device="cpu"))
+        self.register_load_state_dict_pre_hook(_take_shapes)
 
     @property
     def device(self) -> torch.device:
@@ -93,12 +94,12 @@ class Model(nn.Module):
     def _transform(self, counts: Counts) -> Vectors:
         raise NotImplementedError
 
-    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *args: Any, **kwargs: Any) -> None:
-        """Buffers take their shapes from the data, so loading takes them from the state."""
-        for name, buffer in list(self.named_buffers(recurse=False)):
-            if prefix + name in state:
-                setattr(self, name, torch.empty_like(state[prefix + name], device=buffer.device))
-        super()._load_from_state_dict(state, prefix, *args, **kwargs)
+
+def _take_shapes(model: Model, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    """Buffers take their shapes from the data, so loading takes them from the state."""
+    for name, buffer in list(model.named_buffers(recurse=False)):
+        if prefix + name in state:
+            setattr(model, name, torch.empty_like(state[prefix + name], device=buffer.device))
 
 
 class FactorModel(Model):

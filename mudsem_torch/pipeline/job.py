@@ -34,7 +34,7 @@ class Job:
         )
 
     def start(self, device: torch.device) -> Fitting:
-        counts = self.vocabulary.encode(self.catalogue)[torch.from_numpy(self.training)]
+        counts = self.vocabulary.encode(self.catalogue)[self.training]
         counts = counts[counts.lengths().nonzero().squeeze(1)].to(device)
         log.info(
             "Fitting %s to %s tracks and %s terms on %s, %s back end",

@@ -1,0 +1,55 @@
+"""The public data sets under MUDSEM_DATA, as catalogues.
+
+`python -m benchmarks.public FOLDER` writes the ones that come in a form of their own as our tables.
+"""
+
+import os
+import sys
+import zipfile
+from functools import cache
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.csv
+
+import mudsem_torch as ms
+
+
+def root() -> Path:
+    if "MUDSEM_DATA" not in os.environ:
+        raise SystemExit("Set MUDSEM_DATA to the folder of public data sets; see docs/benchmarks.md")
+    return Path(os.environ["MUDSEM_DATA"])
+
+
+def tagtraum_genres() -> pa.Table:
+    """Each Million Song Dataset track's majority genre in Schreiber's CD1."""
+    with zipfile.ZipFile(root() / "lastfm_msd" / "msd_tagtraum_cd1.cls.zip") as archive:
+        lines = archive.read("msd_tagtraum_cd1.cls").decode().splitlines()
+    tracks, genres = zip(*(line.split("\t")[:2] for line in lines if not line.startswith("#")), strict=True)
+    return pa.table({"track": tracks, "genre": genres})
+
+
+def lastfm_genres() -> pa.Table:
+    tracks = ms.read_catalogue("lastfm", root=root() / "lastfm_msd" / "lastfm_subset.tar.gz").tracks
+    return tagtraum_genres().join(tracks.select(["track"]), "track", join_type="inner").sort_by("track")
+
+
+@cache
+def lastfm() -> ms.Catalogue:
+    return ms.read_catalogue(
+        "lastfm", root=root() / "lastfm_msd" / "lastfm_subset.tar.gz", tracks=lastfm_genres()
+    )
+
+
+@cache
+def jamendo() -> ms.Catalogue:
+    return ms.read_catalogue("jamendo", root=root() / "jamendo")
+
+
+TABLES = {"lastfm_genres": lastfm_genres}
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1])
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, table in TABLES.items():
+        pyarrow.csv.write_csv(table(), folder / f"{name}.csv")

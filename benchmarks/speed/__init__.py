@@ -1,0 +1,40 @@
+"""Speed beside the peers. Each benchmark yields rows; `python -m benchmarks.speed` prints them."""
+
+import statistics
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+
+
+class Row(NamedTuple):
+    work: str
+    ours: float
+    peer: str
+    theirs: float
+    note: str = ""
+    unit: str = "s"
+
+    def __str__(self) -> str:
+        ours, theirs = (
+            f"{value:.3g} {self.unit}" if value < 1000 else f"{value:,.0f} {self.unit}"
+            for value in (self.ours, self.theirs)
+        )
+        return f"| {self.work} | {ours} | {self.peer} | {theirs} | {self.theirs / self.ours:.1f}x | {self.note} |"
+
+
+def seconds(work: Callable[[], object], repeats: int = 1) -> float:
+    """The median time of some runs. The caller has warmed the work up."""
+    times = []
+    for _ in range(repeats):
+        start = _now()
+        work()
+        times.append(_now() - start)
+    return statistics.median(times)
+
+
+def _now() -> float:
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+    return time.perf_counter()

@@ -1,0 +1,28 @@
+"""python -m benchmarks.speed [NAME ...]"""
+
+import sys
+
+import torch
+
+from benchmarks.speed import cuda, em, lda
+from mudsem_torch.devices import choose_device, describe_device
+
+BENCHMARKS = {
+    "em_pass": em.one_pass,
+    "fold_in": em.folding_in,
+    "memory": em.memory,
+    "lda": lda.time_to_perplexity,
+}
+ON_A_GPU = {"cuda": cuda.one_pass}
+
+if __name__ == "__main__":
+    known = BENCHMARKS | (ON_A_GPU if torch.cuda.is_available() else {})
+    if unknown := set(sys.argv[1:]) - set(known):
+        raise SystemExit(f"This machine can run {', '.join(known)}; not {', '.join(unknown)}")
+    print(
+        f"torch {torch.__version__}; {', '.join({describe_device(choose_device(name)) for name in ('cpu', 'auto')})}\n"
+    )
+    print("| work | ours | peer | theirs | ratio | |\n|---|---|---|---|---|---|")
+    for name in sys.argv[1:] or known:
+        for row in known[name]():
+            print(row, flush=True)

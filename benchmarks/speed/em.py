@@ -1,0 +1,119 @@
+"""EM beside scikit-learn's KL-NMF and enstop's pLSA, on generated counts."""
+
+import multiprocessing
+import re
+import tempfile
+import warnings
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+import mudsem_torch as ms
+from benchmarks.generated import halves, perplexity, planted
+from benchmarks.speed import Row, seconds
+
+K = 100
+
+
+@cache
+def counts() -> sparse.csr_matrix:
+    """100,000 tracks, 20,000 Zipf words, 4.5 million non-zeros."""
+    return sparse.csr_matrix(planted(100_000, 20_000, K, draws=55).counts)
+
+
+def scikit_learn(steps: int):
+    from sklearn.decomposition import NMF
+
+    warnings.filterwarnings("ignore", module="sklearn")
+    return NMF(
+        K, solver="mu", beta_loss="kullback-leibler", init="random", max_iter=steps, tol=0, random_state=0
+    )
+
+
+def fit_enstop(matrix: sparse.csr_matrix, passes: int) -> None:
+    from enstop.plsa import plsa_fit
+
+    plsa_fit(
+        matrix, K, np.ones(matrix.shape[0], np.float32), n_iter=passes, n_iter_per_test=10**6, random_state=0
+    )
+
+
+def fit_enstop_in_blocks(matrix: sparse.csr_matrix, passes: int) -> None:
+    from enstop.block_parallel_plsa import plsa_fit
+
+    plsa_fit(matrix, K, n_iter=passes, n_iter_per_test=10**6, random_state=0)
+
+
+FITS: dict[str, Callable[[sparse.csr_matrix, int], object]] = {
+    "scikit-learn": lambda matrix, passes: scikit_learn(passes).fit(matrix),
+    "enstop": fit_enstop,
+    "enstop, in blocks": fit_enstop_in_blocks,
+    "default": lambda matrix, passes: ms.AspectModel(K, max_passes=passes).fit(matrix),
+    "plain": lambda matrix, passes: ms.AspectModel.plain(K, max_passes=passes).fit(matrix),
+}
+
+
+def one_pass() -> Iterator[Row]:
+    """A peer's pass is a fifth of the difference between fits of six passes and of one: no set-up counts."""
+    peers = {}
+    for name in ("scikit-learn", "enstop", "enstop, in blocks"):
+        FITS[name](counts()[:500], 2)
+        peers[name] = (
+            seconds(partial(FITS[name], counts(), 6)) - seconds(partial(FITS[name], counts(), 1))
+        ) / 5
+    fastest = min(peers, key=peers.__getitem__)
+    others = "; ".join(f"{name} {time:.2f} s" for name, time in peers.items() if name != fastest)
+    for name, model in (("plain", ms.AspectModel.plain(K)), ("default", ms.AspectModel(K))):
+        fitting = model.start_fit(counts())
+        fitting.step()
+        yield Row(f"EM pass, {name}", seconds(fitting.step, 15), fastest, peers[fastest], others)
+
+
+def folding_in() -> Iterator[Row]:
+    """The same aspects and the same number of steps. Quality is the perplexity of words that were hidden."""
+    from enstop.plsa import plsa_refit
+
+    model = ms.AspectModel(K).fit(counts())
+    seen, hidden = halves(planted(100_000, 20_000, K, draws=110).counts)
+    seen, aspects = sparse.csr_matrix(seen), np.ascontiguousarray(model.word_given_aspect.numpy().T)
+    nmf = scikit_learn(model.fold_in_steps)
+    nmf.components_, nmf.n_components_, nmf._n_components = aspects, K, K
+    systems = {
+        "ours": lambda matrix: model.transform(matrix).numpy(),
+        "scikit-learn": nmf.transform,
+        "enstop": lambda matrix: plsa_refit(
+            matrix, aspects, np.ones(matrix.shape[0], np.float32), model.fold_in_steps, 10**6, random_state=0
+        ),
+    }
+    quality = {
+        name: perplexity(fold(seen[:5000]), aspects.T, hidden[:5000]) for name, fold in systems.items()
+    }
+    ours = seconds(partial(systems.pop("ours"), seen), 7)
+    for name, fold in systems.items():
+        note = f"perplexity {quality['ours']:.0f} against {quality[name]:.0f}"
+        yield Row("Folding in", ours, name, seconds(partial(fold, seen)), note)
+
+
+def memory() -> Iterator[Row]:
+    """Each fit runs in a process of its own. The counts are part of the peak; imports and compilers are not."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool,
+    ):
+        sparse.save_npz(path := Path(folder, "counts.npz"), counts(), compressed=False)
+        ours, theirs = (pool.apply(_peak_megabytes, (name, path)) for name in ("default", "enstop"))
+    yield Row("Peak memory of the fit", ours, "enstop", theirs, unit="MB")
+
+
+def _peak_megabytes(name: str, path: Path) -> float:
+    def status(field: str) -> float:
+        return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e6
+
+    FITS[name](sparse.csr_matrix(planted(600, 300, 10, draws=40).counts), 2)
+    Path("/proc/self/clear_refs").write_text("5")  # Linux: start the peak afresh
+    before = status("VmRSS")
+    FITS[name](sparse.load_npz(path), 5)
+    return status("VmHWM") - before

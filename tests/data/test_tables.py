@@ -1,0 +1,145 @@
+"""A table as people save it gives the clean table's result, or a message that names the cause."""
+
+import gzip
+import json
+import unicodedata
+
+import openpyxl
+import pandas as pd
+import pytest
+
+import mudsem_torch as ms
+from tests.oracles import contents
+
+ROWS = [("007", "café", 1.5), ("007", "r&b", 2), ("1e5", "NA", 3), ("NA", "null", 1), ("null", "Björk’s", 4)]
+EXPECTED = {"007": {"café": 1.5, "r&b": 2}, "1e5": {"NA": 3}, "NA": {"null": 1}, "null": {"Björk’s": 4}}
+CLEAN = "track,tag,count\n" + "".join(f"{track},{tag},{count}\n" for track, tag, count in ROWS)
+BODY = CLEAN.partition("\n")[2]
+
+VARIANTS = {
+    "clean": CLEAN,
+    "semicolons": CLEAN.replace(",", ";"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "quoted decimal commas": CLEAN.replace("1.5", '"1,5"'),
+    "tabs": CLEAN.replace(",", "\t"),
+    "pipes": CLEAN.replace(",", "|"),
+    "spaces after commas": CLEAN.replace(",", ", "),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "cp1252": CLEAN.encode("cp1252"),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no last newline": CLEAN.strip(),
+    "title lines": 'My tags, by track\n"Exported 1 May";;\n\n' + CLEAN,
+    "excel's separator line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "blank rows": CLEAN.replace("\n", "\n\n,,\n"),
+    "header case and spaces": " Track , TAG ,Count\n" + BODY,
+    "track_id and weight": "track_id,tag,weight\n" + BODY,
+    "song id": "Song ID,Tag Name,Votes\n" + BODY,
+    "extra columns": "".join(f"x,{line},y\n" for line in CLEAN.splitlines()),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "repeated header": CLEAN.replace("1e5,", "track,tag,count\n1e5,"),
+    "nfd": unicodedata.normalize("NFD", CLEAN),
+    "reversed rows": "track,tag,count\n" + "\n".join(reversed(BODY.splitlines())),
+    "repeats add up": CLEAN.replace("r&b,2", "r&b,1\n007,r&b,"),
+}
+
+
+def read(tmp_path, content, name="tags.csv", **options):
+    (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return ms.read_catalogue(tags=tmp_path / name, **options)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_text_variants(tmp_path, variant):
+    assert contents(read(tmp_path, VARIANTS[variant])) == EXPECTED
+
+
+def test_other_formats(tmp_path):
+    frame = pd.DataFrame(ROWS, columns=["track", "tag", "count"])
+    frame.to_parquet(tmp_path / "tags.parquet")
+    frame.to_json(tmp_path / "tags.jsonl", orient="records", lines=True)
+    (tmp_path / "tags.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
+    book = openpyxl.Workbook()
+    book.active.append(["Notes"])
+    sheet = book.create_sheet("Tags")
+    for row in [["My tags"], [], list(frame), *ROWS]:
+        sheet.append(row)
+    book.save(tmp_path / "tags.xlsx")
+    for source in [frame, [frame[:2], frame[2:]], *tmp_path.iterdir()]:
+        assert contents(ms.read_catalogue(tags=source)) == EXPECTED
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_any_script_comes_back_as_it_went_in(tmp_path, encoding):
+    assert contents(read(tmp_path, "track,tag\n歌,हिन्दी\n".encode(encoding))) == {"歌": {"हिन्दी": 1}}
+
+
+def test_one_late_accent_in_a_long_cp1252_file(tmp_path):
+    text = "track,tag\n" + "".join(f"{number},rock\n" for number in range(30_000)) + "last,é\n"
+    assert read(tmp_path, text.encode("cp1252")).tags == ["rock", "é"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("tags.csv", 'track,tags\na,"sad, hip hop"\nb,\n'),
+        ("tags.csv", "track,tags\na,sad|hip hop\nb,\n"),
+        ("tags.csv", "track,tags\na,\"['sad', 'hip hop']\"\nb,[]\n"),
+        ("tags.jsonl", json.dumps({"track": "a", "tags": ["sad", "hip hop"]}) + '\n{"track": "b"}'),
+        ("tags.jsonl", json.dumps({"track": "a", "tags": {"sad": 1, "hip hop": 1}}) + '\n{"track": "b"}'),
+    ],
+)
+def test_one_row_a_track(tmp_path, name, content):
+    assert contents(read(tmp_path, content, name)) == {"a": {"sad": 1, "hip hop": 1}, "b": {}}
+
+
+def test_spellings_of_a_tag_merge_under_the_commonest(tmp_path):
+    catalogue = read(tmp_path, "track,tag\na,Hip-Hop\nb,hip hop\nc,hip hop\nc,HIP HOP\n")
+    assert contents(catalogue) == {"a": {"hip hop": 1}, "b": {"hip hop": 1}, "c": {"hip hop": 2}}
+
+
+def test_the_users_own_column_names(tmp_path):
+    columns = {"track": "Lied", "tag": "Wort", "count": "Zahl"}
+    assert contents(read(tmp_path, "Lied,Wort,Zahl\n" + BODY, columns=columns)) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "needs a 'track' column"),
+        ("track,tag,count\n", "header but no rows"),
+        ("track,note\na,b\n", "line 1: a tags table needs a 'tag' column, but this has 'track', 'note'"),
+        ("track,track_id,tag\na,b,c\n", "both 'track' and 'track_id'"),
+        ("title\n\ntrack,tag,count\na,b,1\n\na,c,-2\n", "tags.csv, line 6: count '-2' is negative"),
+        ("track,tag,count\na,b,1\na,c,many\n", "tags.csv, line 3: count 'many' is not a number"),
+        ("track,tag,count\na,b,nan\n", "line 2: count 'nan' is not a number"),
+        ("track,tag,count\na,b,inf\n", "line 2: count 'inf' is not a number"),
+        ('track,tag,count\na,b,"1,234"\n', "could be 1.234 or 1234"),
+        ("track;tag;count\na;b;1,5\na;c;2.5\n", "has a decimal comma, but '2.5' has a point"),
+        ("track,tag,count\na,b,1,5\n", "line 2: 4 fields under a header of 3"),
+        ('track,tag\na,"12 inch\nb,rock\nc,pop\n', "line 2: .*quote"),
+        ("track,tag\n,rock\n", "line 2: the row has no track id"),
+    ],
+)
+def test_bad_tables_are_named_with_their_line(tmp_path, content, message):
+    with pytest.raises(ms.MudsemError, match=message):
+        read(tmp_path, content)
+
+
+@pytest.mark.parametrize("name", ["tags.parquet", "tags.xlsx", "tags.csv.gz", "tags.jsonl"])
+def test_a_misnamed_file_is_named(tmp_path, name):
+    with pytest.raises(ms.MudsemError, match=name):
+        read(tmp_path, CLEAN, name)
+
+
+def test_the_catalogue_is_the_union_of_the_tables(tmp_path):
+    tracks = pd.DataFrame({"track": ["007", "extra"], "Artist Name": ["A", "B"]})
+    table = read(tmp_path, CLEAN, tracks=tracks).tracks.to_pydict()
+    assert table["track"] == ["007", "1e5", "NA", "extra", "null"]
+    assert table["artist"] == ["A", None, None, "B", None]
+
+
+def test_tables_that_share_no_id_show_some_of_each(tmp_path):
+    with pytest.raises(ms.MudsemError, match=r"share no track id.*'007'.*'7'"):
+        read(tmp_path, CLEAN, tracks=pd.DataFrame({"track": [7]}))
