@@ -1,5 +1,6 @@
 """EM beside scikit-learn's KL-NMF and enstop's pLSA, on generated counts."""
 
+import importlib
 import multiprocessing
 import re
 import tempfile
@@ -33,24 +34,16 @@ def scikit_learn(steps: int):
     )
 
 
-def fit_enstop(matrix: sparse.csr_matrix, passes: int) -> None:
-    from enstop.plsa import plsa_fit
-
-    plsa_fit(
-        matrix, K, np.ones(matrix.shape[0], np.float32), n_iter=passes, n_iter_per_test=10**6, random_state=0
-    )
-
-
-def fit_enstop_in_blocks(matrix: sparse.csr_matrix, passes: int) -> None:
-    from enstop.block_parallel_plsa import plsa_fit
-
-    plsa_fit(matrix, K, n_iter=passes, n_iter_per_test=10**6, random_state=0)
+def fit_enstop(module: str, matrix: sparse.csr_matrix, passes: int) -> None:
+    """Its third variant, block_parallel_plsa, overflows past 65,535 tracks."""
+    fit, weights = importlib.import_module(f"enstop.{module}").plsa_fit, np.ones(matrix.shape[0], np.float32)
+    fit(matrix, K, weights, n_iter=passes, n_iter_per_test=10**6, random_state=0)
 
 
 FITS: dict[str, Callable[[sparse.csr_matrix, int], object]] = {
     "scikit-learn": lambda matrix, passes: scikit_learn(passes).fit(matrix),
-    "enstop": fit_enstop,
-    "enstop, in blocks": fit_enstop_in_blocks,
+    "enstop": partial(fit_enstop, "plsa"),
+    "enstop, streamed": partial(fit_enstop, "streamed_plsa"),
     "default": lambda matrix, passes: ms.AspectModel(K, max_passes=passes).fit(matrix),
     "plain": lambda matrix, passes: ms.AspectModel.plain(K, max_passes=passes).fit(matrix),
 }
@@ -59,7 +52,7 @@ FITS: dict[str, Callable[[sparse.csr_matrix, int], object]] = {
 def one_pass() -> Iterator[Row]:
     """A peer's pass is a fifth of the difference between fits of six passes and of one: no set-up counts."""
     peers = {}
-    for name in ("scikit-learn", "enstop", "enstop, in blocks"):
+    for name in ("scikit-learn", "enstop", "enstop, streamed"):
         FITS[name](counts()[:500], 2)
         peers[name] = (
             seconds(partial(FITS[name], counts(), 6)) - seconds(partial(FITS[name], counts(), 1))
