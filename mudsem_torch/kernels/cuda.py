@@ -35,7 +35,7 @@ def expected_counts(
 def launch_settings(k: int) -> tuple[dict[str, float], int]:
     """The kernel's compile-time constants and its number of warps."""
     width = max(triton.next_power_of_2(k), 16)
-    constants = {"K": k, "WIDTH": width, "STEP": max(2, min(32, 1024 // width)), "FLOOR": SMALLEST}
+    constants = {"K": k, "WIDTH": width, "STEP": max(1, min(8, 512 // width)), "FLOOR": SMALLEST}
     return constants, max(1, min(8, width // 512))
 
 

@@ -1,0 +1,14 @@
+"""python -m benchmarks.quality [NAME ...]"""
+
+import sys
+
+from benchmarks.quality import tags
+
+BENCHMARKS = {"tags": tags.tag_models}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
+        raise SystemExit(f"There are {', '.join(BENCHMARKS)}; not {', '.join(unknown)}")
+    for name in sys.argv[1:] or BENCHMARKS:
+        for table in BENCHMARKS[name]():
+            print(table, flush=True)
