@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -11,7 +12,7 @@ from mudsem_torch.errors import MudsemError
 _DIGITS = r"[+-]?(?:\d+|[1-9]\d{{0,2}}(?:[{group}]\d{{3}})+)?(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?"
 _STYLES = {
     mark: (re.compile(_DIGITS.format(mark=mark, group=group)), str.maketrans(mark, ".", group))
-    for mark, group in [(".", ", '’\u00a0\u202f"), (",", ". '’\u00a0\u202f")]
+    for mark, group in [(".", ", '’"), (",", ". '’")]
 }
 
 
@@ -43,7 +44,7 @@ def parse_numbers(
 
 def _parse(cell: str, mark: str) -> float:
     pattern, table = _STYLES[mark]
-    cell = cell.replace("\u2212", "-")
+    cell = unicodedata.normalize("NFKC", cell).replace("\u2212", "-")
     try:
         return float(cell.translate(table)) if pattern.fullmatch(cell) else math.nan
     except ValueError:

@@ -15,6 +15,9 @@ from mudsem_torch.data.numbers import parse_numbers
 from mudsem_torch.data.text import clean
 from mudsem_torch.errors import MudsemError
 
+FENCE = "```"  # closes a table that was pasted from Markdown
+SUMMARIES = ("total", "totals", "grand total", "sum", "average", "mean")
+
 
 class Coded(NamedTuple):
     """A column of text as its values and each row's index into them, so each is handled only once."""
@@ -112,19 +115,29 @@ class Table:
         tracks = self.text("track")
         blank, skipped = tracks.blank(), np.zeros(len(tracks.codes), dtype=bool)
         heading = clean(self.header[self.positions["track"]])
-        for row in np.flatnonzero(
-            blank | tracks.where([value == heading for value in tracks.values])
-        ).tolist():
-            cells = [column[int(row)].as_py() for column in self._cells.columns]
-            texts = ["" if cell is None else str(cell).strip() for cell in cells]
-            skipped[row] = not any(texts) or (
-                len(texts) > 1 and texts == [name.strip() for name in self.header]
-            )
+        header = [name.strip() for name in self.header]
+        suspect = blank | tracks.where([value in (heading, FENCE) for value in tracks.values])
+        for row in np.flatnonzero(suspect).tolist():
+            texts = self._texts(row)
+            skipped[row] = "".join(texts) in ("", FENCE) or (len(texts) > 1 and texts == header)
             if blank[row] and not skipped[row]:
                 raise MudsemError(f"{self.place(row)}: the row has no track id")
         if skipped.all():
             raise MudsemError(f"{self.name} has a header but no rows")
+        self._refuse_summary(int(np.flatnonzero(~skipped)[-1]))
         if not skipped.any():
             return tracks
         self._rows = np.flatnonzero(~skipped)
         return self.text("track")
+
+    def _refuse_summary(self, last_row: int) -> None:
+        others = self._texts(last_row)
+        name = others.pop(self.positions["track"]).casefold().rstrip(":")
+        if name in SUMMARIES and others and not any(text[:1].isalpha() for text in others):
+            raise self.error(
+                last_row, "track", "looks like a summary row. Delete it, or move a real track up"
+            )
+
+    def _texts(self, row: int) -> list[str]:
+        cells = (column[row].as_py() for column in self._cells.columns)
+        return ["" if cell is None else str(cell).strip() for cell in cells]

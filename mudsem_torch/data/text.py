@@ -22,7 +22,7 @@ _LONGEST_PHRASE = 8
 
 def clean(text: str) -> str:
     """The form in which ids, tags and names are kept: composed, with no space at either end."""
-    return unicodedata.normalize("NFC", text.strip())
+    return unicodedata.normalize("NFC", text.strip().strip(" \0\ufeff\u200b"))
 
 
 def tag_key(tag: str) -> str:

@@ -39,6 +39,9 @@ VARIANTS = {
     "extra columns": "".join(f"x,{line},y\n" for line in CLEAN.splitlines()),
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "repeated header": CLEAN.replace("1e5,", "track,tag,count\n1e5,"),
+    "markdown fence": f"```csv\n{CLEAN}```\n",
+    "full-width digits": CLEAN.replace("1.5", "１．５"),
+    "padded with nul": CLEAN.replace("r&b", "r&b\0"),
     "nfd": unicodedata.normalize("NFD", CLEAN),
     "reversed rows": "track,tag,count\n" + "\n".join(reversed(BODY.splitlines())),
     "repeats add up": CLEAN.replace("r&b,2", "r&b,1\n007,r&b,"),
@@ -119,6 +122,7 @@ def test_the_users_own_column_names(tmp_path):
         ("track;tag;count\na;b;1,5\na;c;2.5\n", "has a decimal comma, but '2.5' has a point"),
         ("track,tag,count\na,b,1,5\n", "line 2: 4 fields under a header of 3"),
         ('track,tag\na,"12 inch\nb,rock\nc,pop\n', "line 2: .*quote"),
+        ("track,tag,count\na,b,1\nTotal,,1\n", "line 3: track 'Total' looks like a summary row"),
         ("track,tag\n,rock\n", "line 2: the row has no track id"),
     ],
 )
