@@ -21,7 +21,8 @@ class Row(NamedTuple):
             f"{value:.3g} {self.unit}" if value < 1000 else f"{value:,.0f} {self.unit}"
             for value in (self.ours, self.theirs)
         )
-        return f"| {self.work} | {ours} | {self.peer} | {theirs} | {self.theirs / self.ours:.1f}x | {self.note} |"
+        ratio = self.theirs / self.ours
+        return f"| {self.work} | {ours} | {self.peer} | {theirs} | {ratio:.1f}x | {self.note} |"
 
 
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:

@@ -19,9 +19,8 @@ if __name__ == "__main__":
     known = BENCHMARKS | (ON_A_GPU if torch.cuda.is_available() else {})
     if unknown := set(sys.argv[1:]) - set(known):
         raise SystemExit(f"This machine can run {', '.join(known)}; not {', '.join(unknown)}")
-    print(
-        f"torch {torch.__version__}; {', '.join({describe_device(choose_device(name)) for name in ('cpu', 'auto')})}\n"
-    )
+    devices = dict.fromkeys(describe_device(choose_device(name)) for name in ("cpu", "auto"))
+    print(f"torch {torch.__version__}; {', '.join(devices)}\n")
     print("| work | ours | peer | theirs | ratio | |\n|---|---|---|---|---|---|")
     for name in sys.argv[1:] or known:
         for row in known[name]():

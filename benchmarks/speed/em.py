@@ -91,7 +91,7 @@ def folding_in() -> Iterator[Row]:
 
 
 def memory() -> Iterator[Row]:
-    """Each fit runs in a process of its own. The counts are part of the peak; imports and compilers are not."""
+    """Each fit runs in a process of its own. The counts are in the peak; imports and compilers are not."""
     with (
         tempfile.TemporaryDirectory() as folder,
         multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool,

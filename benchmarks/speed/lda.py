@@ -60,7 +60,8 @@ def time_to_perplexity() -> Iterator[Row]:
             runs.append((their_time, target, *ours(task, seed, target)))
         their_time, target, reached, whole, final = np.mean(runs, axis=0)
         spreads = np.std(runs, axis=0)
-        note = f"whole fit {whole:.2f} s; perplexity {final:.1f} ± {spreads[4]:.1f} against {target:.1f} ± {spreads[1]:.1f}"
+        note = f"whole fit {whole:.2f} s; perplexity {final:.1f} ± {spreads[4]:.1f}"
+        note += f" against {target:.1f} ± {spreads[1]:.1f}"
         yield Row(f"Fit to LDA's perplexity, {name}", reached, "tomotopy", their_time, note)
 
 
@@ -81,7 +82,7 @@ def ours(task: Task, seed: int, target: float) -> tuple[float, float, float]:
 
 
 def lda(task: Task, seed: int) -> tuple[float, float]:
-    """Its time and perplexity. It gets the best of its own inference and of nine settings of our folding-in."""
+    """Its time and perplexity. It gets the best of its own inference and nine settings of ours."""
     import tomotopy
 
     def documents(counts: sparse.csr_array) -> list[list[str]]:

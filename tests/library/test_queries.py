@@ -85,7 +85,7 @@ def test_suggestions_are_whole_tags_that_the_track_lacks(model, device):
     suggested = [label.tag for label in library.annotate(tags={"Piano": 3}, top=99)]
     assert set(suggested[:3]) == {"jazz", "cool jazz", "saxophone"}
     assert not {"piano", "cool", "death"} & set(suggested)
-    with pytest.raises(ms.MudsemError, match="no evidence.*'pianno' .did you mean 'piano'"):
+    with pytest.raises(ms.MudsemError, match=r"no evidence.*'pianno' .did you mean 'piano'"):
         library.annotate(tags=["pianno"])
 
 
