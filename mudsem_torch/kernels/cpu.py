@@ -53,7 +53,9 @@ def _run(
             continue
         own, sums = simd.load(rows, row, blocks), zeros
         for n in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
-            simd.prefetch(columns, indices[np.uint64(min(np.int64(n) + ahead, len(indices) - 1))], blocks)
+            simd.prefetch(
+                columns, indices[np.uint64(np.minimum(np.int64(n) + ahead, len(indices) - 1))], blocks
+            )
             column = simd.load(columns, indices[n], blocks)
             predicted[n] = product = max(simd.dot(own, column), np.float32(SMALLEST))
             sums = simd.multiply_add(simd.full(values[n] / product, blocks), column, sums)

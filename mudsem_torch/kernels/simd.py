@@ -40,7 +40,7 @@ def load(typing: Any, matrix: Any, row: Any, blocks: Any) -> Any:
     """`matrix[row]`, padded with zeros."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        places = _places(context, builder, matrix, *values[:2], blocks.count)
+        places = _places(context, builder, matrix, values, blocks.count)
         name = f"llvm.masked.load.v{LANES}f32.p0"
         parts = [_call(builder, name, _BLOCK, at, _INT(4), mask, _BLOCK(None)) for at, mask in places]
         return cgutils.pack_array(builder, parts)
@@ -53,7 +53,7 @@ def store(typing: Any, matrix: Any, row: Any, value: Any) -> Any:
     """`matrix[row] = value`"""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        places = _places(context, builder, matrix, *values[:2], value.count)
+        places = _places(context, builder, matrix, values, value.count)
         for part, (at, mask) in zip(cgutils.unpack_tuple(builder, values[2]), places, strict=True):
             _call(builder, f"llvm.masked.store.v{LANES}f32.p0", ir.VoidType(), part, at, _INT(4), mask)
 
@@ -65,7 +65,7 @@ def prefetch(typing: Any, matrix: Any, row: Any, blocks: Any) -> Any:
     """Start bringing `matrix[row]` into the cache."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        for at, _ in _places(context, builder, matrix, *values[:2], blocks.count + 1):
+        for at, _ in _places(context, builder, matrix, values, blocks.count + 1):
             _call(builder, "llvm.prefetch.p0", ir.VoidType(), at, _INT(0), _INT(3), _INT(1))
 
     return types.void(matrix, types.intp, blocks), build
@@ -106,11 +106,9 @@ def dot(typing: Any, one: Any, other: Any) -> Any:
     return types.float32(one, other), build
 
 
-def _places(
-    context: Any, builder: Any, kind: Any, matrix: Any, row: Any, count: int
-) -> list[tuple[Any, Any]]:
+def _places(context: Any, builder: Any, kind: Any, values: Any, count: int) -> list[tuple[Any, Any]]:
     """The address of each block of a row, and which of its lanes lie within the row."""
-    array = context.make_array(kind)(context, builder, matrix)
+    array, row = context.make_array(kind)(context, builder, values[0]), values[1]
     width = builder.extract_value(array.shape, 1)
     first = builder.bitcast(builder.gep(array.data, [builder.mul(row, width)]), _BLOCK.as_pointer())
     last = ir.VectorType(_INT, LANES)(list(range((count - 1) * LANES, count * LANES)))
