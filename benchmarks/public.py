@@ -46,6 +46,19 @@ def jamendo() -> ms.Catalogue:
     return ms.read_catalogue("jamendo", root=root() / "jamendo")
 
 
+def emotify(*tables: str) -> ms.Catalogue:
+    """The audio and the tracks, with any of "tags" and "ratings"."""
+    folder = root() / "emotify"
+    return ms.read_catalogue(
+        audio=folder / "audio", **{name: folder / f"{name}.csv" for name in ("tracks", *tables)}
+    )
+
+
+@cache
+def cal500() -> ms.Catalogue:
+    return ms.read_catalogue("arff", root=root() / "cal500")
+
+
 TABLES = {"lastfm_genres": lastfm_genres}
 
 if __name__ == "__main__":

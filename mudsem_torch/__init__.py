@@ -12,11 +12,13 @@ if TYPE_CHECKING:
     from mudsem_torch.library import Label as Label
     from mudsem_torch.library import Library as Library
     from mudsem_torch.library import load as load
-    from mudsem_torch.models import LSA as LSA
-    from mudsem_torch.models import NMF as NMF
-    from mudsem_torch.models import AspectModel as AspectModel
-    from mudsem_torch.models import VectorSpace as VectorSpace
+    from mudsem_torch.models.aspect import AspectModel as AspectModel
+    from mudsem_torch.models.lsa import LSA as LSA
+    from mudsem_torch.models.nmf import NMF as NMF
+    from mudsem_torch.models.som import SelfOrganizingMap as SelfOrganizingMap
+    from mudsem_torch.models.vector_space import VectorSpace as VectorSpace
     from mudsem_torch.pipeline import train as train
+    from mudsem_torch.pipeline.descriptors import extract as extract
 
 __version__ = "0.1.0"
 
@@ -27,8 +29,13 @@ _EXPORTS = {
     "errors": ["MudsemError"],
     "evaluation": ["evaluate"],
     "library": ["Hit", "Label", "Library", "load"],
-    "models": ["LSA", "NMF", "AspectModel", "VectorSpace"],
+    "models.aspect": ["AspectModel"],
+    "models.lsa": ["LSA"],
+    "models.nmf": ["NMF"],
+    "models.som": ["SelfOrganizingMap"],
+    "models.vector_space": ["VectorSpace"],
     "pipeline": ["train"],
+    "pipeline.descriptors": ["extract"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_HOMES)

@@ -103,6 +103,15 @@ class Counts:
         kept = mask.nonzero().squeeze(1)
         return self._pick(torch.searchsorted(kept, self.offsets), kept)
 
+    def between(self, start: int, stop: int) -> "Counts":
+        """A run of columns."""
+        kept = self.keep((self.columns >= start) & (self.columns < stop))
+        return Counts(kept.offsets, kept.columns - start, kept.values, stop - start)
+
+    def filled_rows(self) -> Tensor:
+        """The numbers of the rows that are not empty."""
+        return self.lengths().nonzero().squeeze(1)
+
     def transposed(self) -> "Counts":
         order = torch.argsort(self.columns, stable=True)
         rows, values = self.row_ids().index_select(0, order), self.values.index_select(0, order)
@@ -153,6 +162,29 @@ def stack(parts: Sequence[Counts]) -> Counts:
         torch.cat([part.values for part in parts]),
         parts[0].width,
     )
+
+
+def beside(parts: Sequence[Counts]) -> Counts:
+    """One matrix beside another, on the CPU."""
+    return (
+        parts[0] if len(parts) == 1 else as_counts(sparse.hstack([part.to_scipy() for part in parts], "csr"))
+    )
+
+
+def no_counts(rows: int, width: int) -> Counts:
+    return as_counts(sparse.csr_array((rows, width), dtype=np.float32))
+
+
+def from_dense(matrix: Tensor) -> Counts:
+    """The non-zeros of a matrix that needs no checks."""
+    flat = matrix.flatten()
+    if matrix.device.type == "cpu":  # NumPy's is several times as fast
+        places = torch.from_numpy(np.flatnonzero(flat.numpy() != 0))
+    else:
+        places = flat.nonzero().squeeze(1)
+    starts = torch.arange(len(matrix) + 1, device=matrix.device) * matrix.shape[1]
+    columns = (places % matrix.shape[1]).int()
+    return Counts(torch.searchsorted(places, starts), columns, flat.index_select(0, places), matrix.shape[1])
 
 
 def as_counts(matrix: Any) -> Counts:

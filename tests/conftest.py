@@ -38,6 +38,11 @@ def demo_library(demo):
     return ms.train(demo, "aspect", k=30, device="cpu")
 
 
+@pytest.fixture(autouse=True)
+def _a_cache_of_its_own(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("MUDSEM_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
 class Result(NamedTuple):
     code: int
     out: str

@@ -2,9 +2,9 @@
 
 import sys
 
-from benchmarks.quality import tags
+from benchmarks.quality import sound, tags
 
-BENCHMARKS = {"tags": tags.tag_models}
+BENCHMARKS = {"tags": tags.tag_models, "muswords": sound.muswords, "stages": sound.stages}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(BENCHMARKS):

@@ -1,8 +1,10 @@
 """Speed beside the peers. Each benchmark yields rows; `python -m benchmarks.speed` prints them."""
 
+import re
 import statistics
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
 import torch
@@ -33,6 +35,18 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
         work()
         times.append(_now() - start)
     return statistics.median(times)
+
+
+def peak_megabytes(work: Callable[[], object]) -> float:
+    """How far the work raises this process's resident memory. Linux only."""
+
+    def status(field: str) -> float:
+        return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e6
+
+    Path("/proc/self/clear_refs").write_text("5")  # start the peak afresh
+    before = status("VmRSS")
+    work()
+    return status("VmHWM") - before
 
 
 def _now() -> float:

@@ -4,7 +4,7 @@ import sys
 
 import torch
 
-from benchmarks.speed import cuda, em, lda
+from benchmarks.speed import audio, cuda, em, lda, som
 from mudsem_torch.devices import choose_device, describe_device
 
 BENCHMARKS = {
@@ -12,6 +12,9 @@ BENCHMARKS = {
     "fold_in": em.folding_in,
     "memory": em.memory,
     "lda": lda.time_to_perplexity,
+    "som": som.one_epoch,
+    "som_memory": som.memory,
+    "descriptors": audio.descriptors,
 }
 ON_A_GPU = {"cuda": cuda.one_pass}
 

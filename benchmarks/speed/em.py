@@ -2,7 +2,6 @@
 
 import importlib
 import multiprocessing
-import re
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator
@@ -14,7 +13,7 @@ from scipy import sparse
 
 import mudsem_torch as ms
 from benchmarks.generated import halves, perplexity, planted
-from benchmarks.speed import Row, seconds
+from benchmarks.speed import Row, peak_megabytes, seconds
 
 K = 100
 
@@ -102,11 +101,5 @@ def memory() -> Iterator[Row]:
 
 
 def _peak_megabytes(name: str, path: Path) -> float:
-    def status(field: str) -> float:
-        return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e6
-
     FITS[name](sparse.csr_matrix(planted(600, 300, 10, draws=40).counts), 2)
-    Path("/proc/self/clear_refs").write_text("5")  # Linux: start the peak afresh
-    before = status("VmRSS")
-    FITS[name](sparse.load_npz(path), 5)
-    return status("VmHWM") - before
+    return peak_megabytes(lambda: FITS[name](sparse.load_npz(path), 5))

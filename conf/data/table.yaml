@@ -1,1 +1,1 @@
-name: table # your own tables: data.tags, data.tracks
+name: table # your own files: data.tags, data.tracks, data.audio, data.features, data.ratings

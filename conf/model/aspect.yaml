@@ -9,3 +9,4 @@ max_passes: 200
 patience: 3 # stop when this many passes together gain less than the tolerance
 tolerance: 0.003 # nats a held-out word
 fold_in_steps: 5
+stages: 2 # with muswords: 2 learns the aspects from words alone, 1 from words and muswords

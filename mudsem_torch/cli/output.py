@@ -4,11 +4,13 @@ import csv
 import io
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
 
 import pyarrow as pa
+import pyarrow.parquet
 from rich.cells import cell_len
 
 from mudsem_torch.cli.console import printable
@@ -17,10 +19,24 @@ from mudsem_torch.errors import MudsemError
 from mudsem_torch.files import replacing
 
 
+def form_of(out: Path | None, form: str | None = None) -> str:
+    """Without a `form`, the file's suffix decides."""
+    suffix = out.suffix.lower()[1:] if out else ""
+    if form is None and suffix not in ("", "txt", "csv", "tsv", "json", "jsonl", "parquet"):
+        raise MudsemError(f"cannot write .{suffix}: end --out in .csv, .tsv, .json, .jsonl, .parquet or .txt")
+    return form or suffix
+
+
 def write_table(table: pa.Table, form: str | None = None, out: Path | None = None) -> None:
-    """Write to stdout or to a file, in UTF-8. Without a `form`, the file's suffix decides."""
-    writers = {"table": _aligned, "csv": _csv, "json": _json}
-    write = writers[form] if form else writers.get(out.suffix.lower()[1:] if out else "", _aligned)
+    """Write to stdout or to a file, in UTF-8."""
+    writers: dict[str, Callable[[pa.Table, TextIO], None]] = {
+        "csv": _csv,
+        "tsv": partial(_csv, separator="\t"),
+        "json": _json,
+        "jsonl": lambda table, file: file.writelines(f"{record}\n" for record in _records(table)),
+        "parquet": lambda table, file: pyarrow.parquet.write_table(table, file.buffer),
+    }
+    write = writers.get(form_of(out, form), _aligned)
     if out is None:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")
@@ -49,8 +65,8 @@ def rows_of(table: pa.Table) -> Iterator[tuple[Any, ...]]:
         yield from zip(*(column.to_pylist() for column in columns), strict=True)
 
 
-def _csv(table: pa.Table, file: TextIO) -> None:
-    writer = csv.writer(file, lineterminator="\n")
+def _csv(table: pa.Table, file: TextIO, separator: str = ",") -> None:
+    writer = csv.writer(file, delimiter=separator, lineterminator="\n")
     writer.writerow(map(guard_formula, table.column_names))
     writer.writerows(
         [guard_formula(cell) if isinstance(cell, str) else cell for cell in row] for row in rows_of(table)
@@ -59,11 +75,15 @@ def _csv(table: pa.Table, file: TextIO) -> None:
 
 def _json(table: pa.Table, file: TextIO) -> None:
     """One array, with one object a line."""
-    encode, names = json.JSONEncoder(ensure_ascii=False).encode, table.column_names
     file.write("[")
-    for number, row in enumerate(rows_of(table)):
-        file.write((",\n" if number else "\n") + encode(dict(zip(names, row, strict=True))))
+    for number, record in enumerate(_records(table)):
+        file.write((",\n" if number else "\n") + record)
     file.write("\n]\n")
+
+
+def _records(table: pa.Table) -> Iterator[str]:
+    encode, names = json.JSONEncoder(ensure_ascii=False).encode, table.column_names
+    return (encode(dict(zip(names, row, strict=True))) for row in rows_of(table))
 
 
 def _aligned(table: pa.Table, file: TextIO) -> None:

@@ -13,6 +13,14 @@ from mudsem_torch.errors import MudsemError
 from mudsem_torch.files import replacing, write_json
 
 CONFIG, METRICS = "config.yaml", "metrics.json"
+DATA_PATHS = (
+    "tags",
+    "tracks",
+    "audio",
+    "features",
+    "ratings",
+    "root",
+)  # the keys under `data` that hold paths
 
 
 def new_folder() -> Path:
@@ -58,11 +66,25 @@ def read_config(folder: Path) -> dict[str, Any]:
     return config
 
 
-def add_metrics(folder: Path, metrics: dict[str, float], replace: bool = False) -> None:
+def belongs_to_run(path: Path, run: Path) -> bool:
+    """Whether a file is one that training or evaluation made or read. Both paths are resolved."""
+    run = run.parent if (run / "manifest.json").exists() and run.name == "model" else run
+    kept = [run / name for name in (CONFIG, METRICS, "checkpoint.ckpt", "model", "evaluation", "tensorboard")]
+    kept += [run] * (run / "manifest.json").exists()
+    if (run / CONFIG).exists() and path.exists():
+        data = read_config(run)["data"]
+        sources = (data[key] if isinstance(data[key], list) else [data[key]] for key in DATA_PATHS)
+        kept += [Path(source).resolve() for listed in sources for source in listed if source]
+    return any(map(path.is_relative_to, kept))
+
+
+def add_metrics(folder: Path, metrics: dict[str, float]) -> None:
+    """Scores of an earlier model, which a resumed run has since improved on, are dropped."""
     with FileLock(folder / ".lock"):
         path = folder / METRICS
         try:
-            earlier = json.loads(path.read_bytes()) if path.exists() and not replace else {}
+            earlier = json.loads(path.read_bytes()) if path.exists() else {}
         except ValueError as error:
             raise MudsemError(f"{path} is damaged: {error}") from None
-        write_json(path, earlier | metrics)
+        same_model = "passes" not in metrics or metrics["passes"] == earlier.get("passes")
+        write_json(path, earlier | metrics if same_model else metrics)

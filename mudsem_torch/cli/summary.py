@@ -14,11 +14,14 @@ from mudsem_torch.library import Library
 
 GENERATED = "These figures come from generated data, and say nothing about real music."
 SHOWN_ASPECTS = 8
+PEERS = {"tfidf": "tf-idf", "one_gaussian": "one Gaussian", "popularity": "popularity"}
 HEADLINES = {
     "r_precision": "keyword search, r-precision",
+    "untagged_r_precision": "  among tracks stripped of their tags",
     "genre_map": "similar tracks, genre mAP",
     "artist_map": "similar tracks, artist mAP",
     "ndcg_at_10": "suggested tags, nDCG@10",
+    "untagged_ndcg_at_10": "  for tracks stripped of their tags",
     "perplexity": "perplexity (lower is better)",
 }
 
@@ -28,16 +31,21 @@ def print_summary(library: Library, reports: list[Report], metrics: dict[str, fl
     print(f"\nFitted {name} in {metrics['fit_seconds']:.1f} s, ending at pass {metrics['passes']}.", end=" ")
     print(
         f"Indexed {len(library):,} tracks"
-        + (f"; {unknown:,} have no evidence (no known tag)." if unknown else ".")
+        + (
+            f"; {unknown:,} have no evidence (no known tag{' or sound' * bool(library.weights.needs)})."
+            if unknown
+            else "."
+        )
     )
-    if "aspects" in library.model.answers:
+    if "aspects" in library.weights.answers:
         print("\nSome aspects")
         for aspect, terms in list(library.top_terms(6).items())[:SHOWN_ASPECTS]:
             print(f"{aspect:4}  {printable(', '.join(terms))}")
 
+    peers = [peer for peer in PEERS if any(peer in report.scores for report in reports)]
     rows = [
         {"validation tracks": label, name: ours[metric]}
-        | {peer: report.scores.get(peer, {}).get(metric) for peer in ("tfidf", "popularity")}
+        | {PEERS[peer]: report.scores.get(peer, {}).get(metric) for peer in peers}
         for report in reports
         for ours in list(report.scores.values())[:1]
         for metric, label in HEADLINES.items()
@@ -45,14 +53,14 @@ def print_summary(library: Library, reports: list[Report], metrics: dict[str, fl
     ]
     print()
     if rows:
-        write_table(pa.Table.from_pylist(rows).rename_columns({"tfidf": "tf-idf"}))
+        write_table(pa.Table.from_pylist(rows))
     else:
-        print("There are no held-out scores: no validation tracks were spared.")
+        print("There are no held-out scores: the catalogue has too few tracks, or too little on each.")
     if library.index.catalogue.generated:
         print(GENERATED)
     run = shlex.quote(str(folder.absolute() if str(folder).startswith("-") else folder))
     print(f"\nSaved in {folder}. Try:")
-    print(f"  {_program('mudsem')} search {run} {shlex.quote(_example_query(library))}")
+    print(f"  {_program('mudsem')} {_example_query(library, run)}")
     print(f"  {_program('tensorboard')} --logdir {run}")
 
 
@@ -66,12 +74,17 @@ def print_report(report: Report) -> None:
         print(f"\n{GENERATED}")
 
 
-def _example_query(library: Library) -> str:
-    """The commonest term that is safe to show and is no option."""
-    postings = library.index.postings
-    by_use = (postings.offsets[:-1] - postings.offsets[1:]).argsort(kind="stable")
-    terms = (postings.terms[term] for term in by_use)
-    return next((term for term in terms if term.isprintable() and term[0].isalnum()), "your words")
+def _example_query(library: Library, run: str) -> str:
+    """With the commonest term, or the first track, that is safe to show and is no option."""
+    if "search" in library.weights.answers:
+        postings = library.index.postings
+        by_use = (postings.offsets[:-1] - postings.offsets[1:]).argsort(kind="stable")
+        command, texts = f"search {run}", (postings.terms[term] for term in by_use)
+    else:
+        known = library.index.catalogue.tracks["track"].filter(library.index.evidence.cpu().numpy())
+        command, texts = f"{library.weights.answers[0]} {run} --track", (track.as_py() for track in known)
+    text = next((text for text in texts if text.isprintable() and text[0].isalnum()), "...")
+    return f"{command} {shlex.quote(text)}"
 
 
 def _program(name: str) -> str:

@@ -16,11 +16,14 @@ from omegaconf import DictConfig
 import mudsem_torch as ms
 from mudsem_torch.cli import runs
 from mudsem_torch.cli.console import notes, plain_errors
-from mudsem_torch.cli.overrides import CONF, DATA_PATHS, CommandLine, launch, plain
+from mudsem_torch.cli.overrides import CONF, CommandLine, launch, plain
+from mudsem_torch.cli.runs import DATA_PATHS
 from mudsem_torch.errors import MudsemError, check_integer, check_keys
 
-_DATA_KEYS = ("name", *DATA_PATHS, "columns", "terms", "weighting", "min_tracks", "min_words")
-_KEYS = ("model", "k", "seed", "out", "resume", "data", "split", "trainer")
+_SOURCES = ("name", *DATA_PATHS, "columns", "scales")
+_DATA_SETTINGS = ("terms", "weighting", "min_tracks", "min_words", "descriptors")
+_SETTINGS = ("k", "seed", "scale", "muswords", "codebook_size", "codebook_threshold", "split")
+_KEYS = ("model", *_SETTINGS, "out", "resume", "data", "trainer")
 
 
 def main(arguments: Sequence[str], conf: Path = CONF) -> None:
@@ -51,7 +54,7 @@ def task(config: DictConfig) -> float:
         }
         return _train(saved, folder)
 
-    data = values["data"] = dict(check_keys("data setting", values["data"], _DATA_KEYS))
+    data = values["data"] = dict(check_keys("data setting", values["data"], _SOURCES + _DATA_SETTINGS))
     data |= {key: _absolute(data[key]) for key in DATA_PATHS}
     folder = Path(values.pop("out")).expanduser()
     del values["resume"]
@@ -90,7 +93,7 @@ def _train(config: dict[str, Any], folder: Path) -> float:
     from mudsem_torch.pipeline import Job
 
     settings, data = _settings(config), config["data"]
-    catalogue = _read(json.dumps({key: data[key] for key in ("name", *DATA_PATHS, "columns")}))
+    catalogue = _read(json.dumps({key: data[key] for key in _SOURCES}))
     resumed, hashes = "record" in config, catalogue.hashes()
     if resumed and (
         changed := [name for name in hashes if hashes[name] != config["record"]["hashes"].get(name)]
@@ -98,9 +101,13 @@ def _train(config: dict[str, Any], folder: Path) -> float:
         raise MudsemError(
             f"the {' and '.join(changed)} have changed since {folder} began, so it cannot be resumed"
         )
-    job = Job(catalogue, settings)
+    job = Job(catalogue, settings, "cpu" if config["trainer"].get("accelerator") == "cpu" else "auto")
     sizes = {name: int((job.parts == part).sum()) for part, name in enumerate(PARTS)}
-    config["k"] = job.model.options.get("k")
+    config |= {
+        "k": job.model.options.get("k"),
+        "scale": job.settings.scale,
+        "muswords": job.settings.muswords,
+    }
     config["record"] = {
         "version": ms.__version__,
         "generated_data": catalogue.generated,
@@ -114,6 +121,7 @@ def _train(config: dict[str, Any], folder: Path) -> float:
     if not resumed:
         runs.claim(folder)
     runs.write_config(folder, config)
+    _list_faults(job.catalogue, folder / "audio_faults.csv")
     start = time.perf_counter()
     try:
         passes = training.run()
@@ -129,15 +137,27 @@ def _train(config: dict[str, Any], folder: Path) -> float:
         "tracks": len(library),
         "terms": len(job.vocabulary),
     }
-    metrics |= {name: score for report in reports for name, score in report.flat().items()}
-    runs.add_metrics(folder, metrics, replace=True)
+    metrics |= {
+        name: score for report in reports for name, score in report.flat().items()
+    } | training.report()
+    runs.add_metrics(folder, metrics)
     training.board.show_run(library, _hparams(config), metrics)
     print_summary(library, reports, metrics, folder)
-    return reports[0].main if reports and reports[0].protocol == "search" else math.nan
+    return reports[0].main if reports and reports[0].protocol != "perplexity" else math.nan
+
+
+def _list_faults(catalogue: "ms.Catalogue", path: Path) -> None:
+    from mudsem_torch.cli.output import write_table
+
+    if "audio_status" in catalogue.tracks.column_names:
+        files = catalogue.tracks.select(["track", "audio_status", "path"]).drop_null()
+        if len(faults := files.filter([status != "ok" for status in files["audio_status"].to_pylist()])):
+            write_table(faults.rename_columns({"audio_status": "status"}), out=path)
+            notes().info("The audio files with faults are listed in %s", path)
 
 
 def _settings(config: dict[str, Any]) -> Any:
-    from mudsem_torch.models import options_of
+    from mudsem_torch.library.registry import options_of
     from mudsem_torch.pipeline import Settings
 
     options = dict(config["model"])
@@ -145,10 +165,8 @@ def _settings(config: dict[str, Any]) -> Any:
     if (epochs := config["trainer"].get("max_epochs")) is not None:
         check_integer("trainer.max_epochs", epochs, 1)
         options |= {"max_passes": epochs} if "max_passes" in options_of(name) else {}
-    data = {key: config["data"][key] for key in ("terms", "weighting", "min_tracks", "min_words")}
-    return Settings.of(
-        **options | data | {"model": name} | {key: config[key] for key in ("k", "seed", "split")}
-    )
+    data = {key: config["data"][key] for key in _DATA_SETTINGS}
+    return Settings.of(**options | data | {"model": name} | {key: config[key] for key in _SETTINGS})
 
 
 @lru_cache(maxsize=1)
@@ -172,12 +190,16 @@ def _hparams(config: dict[str, Any]) -> dict[str, Any]:
     data, hydra = config["data"], HydraConfig.get()
     shown = {"model": config["model"]["name"], "k": config["k"] or 0, "seed": config["seed"]}
     shown |= {
+        "scale": float(config["scale"] or 0),
+        "muswords": config["muswords"] if config["scale"] else "none",
         "data": data["name"] + " (generated)" * config["record"]["generated_data"],
         "data.terms": data["terms"],
     }
     for key in (override.lstrip("+").partition("=")[0] for override in hydra.overrides.task):
         group, _, name = key.partition(".")
-        if group in ("model", "data", "split", "trainer") and name in config[group]:
+        if key.startswith("codebook_"):
+            shown[key] = config[key] or 0
+        elif group in ("model", "data", "split", "trainer") and name in config[group]:
             value = config[group][name]
             shown[key] = value if isinstance(value, int | float) else str(value)
     return shown

@@ -4,12 +4,14 @@ import hashlib
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
+from mudsem_torch.data.measures import Measures, NumericRows, find_columns
 from mudsem_torch.data.text import clean, tag_key, terms_of
 from mudsem_torch.errors import MudsemError
 
@@ -40,6 +42,14 @@ class Taggings(NamedTuple):
         return cls(list(tagged), [clean(tag) for tag in tags], rows.astype(int), columns.astype(int), counts)
 
 
+class Source(NamedTuple):
+    """What a public data set holds."""
+
+    taggings: list[Taggings]
+    details: Details
+    features: list[NumericRows]
+
+
 class Lexicon(NamedTuple):
     """Every term in a catalogue's tags."""
 
@@ -52,10 +62,11 @@ class Lexicon(NamedTuple):
 class Catalogue:
     """Tracks are in order of id, so that the order of a file's rows changes nothing."""
 
-    tracks: pa.Table  # "track", then DETAILS, null where unknown
+    tracks: pa.Table  # "track", then DETAILS, null where unknown; "audio_status" once the files are read
     tags: list[str]  # the commonest spelling of each
     counts: sparse.csr_array  # (tracks, tags)
     generated: bool = False
+    measures: Mapping[str, Measures] = field(default_factory=dict)  # features, ratings; see `audio.listen`
     _lexicons: dict[str, Lexicon] = field(default_factory=dict)  # shared with selections
     _derived: dict[str, Any] = field(default_factory=dict, init=False)
 
@@ -64,6 +75,24 @@ class Catalogue:
 
     def __repr__(self) -> str:
         return f"Catalogue({len(self):,} tracks, {len(self.tags):,} tags, {self.counts.nnz:,} taggings)"
+
+    @property
+    def has_audio(self) -> bool:
+        return self.tracks["path"].null_count < len(self)
+
+    @property
+    def has_sound(self) -> bool:
+        """Whether there is audio, or features that stand for it."""
+        return self.has_audio or "features" in self.measures
+
+    def tagged(self) -> np.ndarray:
+        """(tracks,) true where a track has a tag."""
+        return np.diff(self.counts.indptr) > 0
+
+    def heard(self) -> np.ndarray:
+        """(tracks,) true where a track's sound has been measured."""
+        present = [measures.present for name, measures in self.measures.items() if name != "ratings"]
+        return np.any([np.zeros(len(self), bool), *present], axis=0)
 
     def row_of(self, track: str) -> int:
         if not isinstance(track, str):
@@ -119,7 +148,8 @@ class Catalogue:
 
     def select(self, rows: np.ndarray) -> "Catalogue":
         """The tracks at some rows, which must ascend if `row_of` is to work."""
-        return replace(self, tracks=self.tracks.take(rows), counts=self.counts[rows])
+        measures = {name: measures.select(rows) for name, measures in self.measures.items()}
+        return replace(self, tracks=self.tracks.take(rows), counts=self.counts[rows], measures=measures)
 
     def with_tags(self, tags: list[str], counts: sparse.csr_array) -> "Catalogue":
         """The same tracks with other tags."""
@@ -134,7 +164,15 @@ class Catalogue:
         tags.update(self.counts.indptr.astype(np.int64))
         tags.update(self.counts.indices.astype(np.int32, copy=False))
         tags.update(self.counts.data)
-        return {"tracks": tracks.hexdigest(), "tags": tags.hexdigest()}
+        hashes = {"tracks": tracks, "tags": tags}
+        for name in sorted(self.measures.keys() & {"features", "ratings"}):
+            hashes[name] = hashlib.sha256(self.measures[name].offsets.astype(np.int64).data)
+            hashes[name].update(np.ascontiguousarray(self.measures[name].values).data)
+        if self.has_audio:
+            paths = map(Path, self.tracks["path"].drop_null().to_pylist())
+            sizes = [(path.name, path.is_file() and path.stat().st_size) for path in paths]
+            hashes["audio files"] = hashlib.sha256(repr(sizes).encode())
+        return {name: digest.hexdigest() for name, digest in hashes.items()}
 
 
 def rows_per_column(matrix: sparse.csr_array, rows: np.ndarray) -> np.ndarray:
@@ -149,10 +187,17 @@ def occurrences(matrix: sparse.csr_array) -> sparse.csr_array:
 
 
 def build_catalogue(
-    taggings: Sequence[Taggings], details: Details | None = None, also: Iterable[str] = ()
+    taggings: Sequence[Taggings],
+    details: Details | None = None,
+    numbers: Mapping[str, Sequence[NumericRows]] | None = None,
+    also: Iterable[str] = (),
 ) -> Catalogue:
     """Join the sources' tracks with those in `also`. Spellings of a tag merge, and repeats add up."""
-    ids = sorted({track for part in taggings for track in part.tracks}.union(also))
+    numbers = {name: parts for name, parts in (numbers or {}).items() if parts}
+    listed = [part.tracks for part in taggings] + [
+        part.tracks for parts in numbers.values() for part in parts
+    ]
+    ids = sorted(set(also).union(*listed))
     row_of = {track: row for row, track in enumerate(ids)}
     columns = {name: [(details or {}).get(name, {}).get(track) or None for track in ids] for name in DETAILS}
     tracks = pa.table(
@@ -178,4 +223,15 @@ def build_catalogue(
         counts += sparse.csr_array(
             (part.counts[kept].astype(np.float32), (rows[kept], tags[kept])), counts.shape
         )
-    return Catalogue(tracks, list(spellings.values()), counts)
+    measures = {name: _stack(parts, row_of) for name, parts in numbers.items()}
+    return Catalogue(tracks, list(spellings.values()), counts, measures=measures)
+
+
+def _stack(parts: Sequence[NumericRows], row_of: Mapping[str, int]) -> Measures:
+    names = parts[0].names
+    owners = [np.array([row_of[track] for track in part.tracks])[part.rows] for part in parts]
+    values = [
+        part.values if part.names == names else part.values[:, find_columns(part.names, names, "every table")]
+        for part in parts
+    ]
+    return Measures.of(names, np.concatenate(owners), np.concatenate(values), len(row_of))

@@ -47,13 +47,13 @@ class ColumnNames:
 
     def candidates(self, header: Sequence[str], schema: Schema) -> dict[str, list[int]]:
         """For each of our columns that the header names, the positions of its best names."""
-        keys = [_key(cell) for cell in header]
-        claimed = {_key(self.renames[column]) for column in schema.columns if column in self.renames}
+        keys = [column_key(cell) for cell in header]
+        claimed = {column_key(self.renames[column]) for column in schema.columns if column in self.renames}
         found = {}
         for column in schema.columns:
             groups = [set(group.split()) - claimed for group in _NAMES[column]]
             if column in self.renames:
-                groups.insert(0, {_key(self.renames[column])})
+                groups.insert(0, {column_key(self.renames[column])})
             matches = ([at for at, key in enumerate(keys) if key in group] for group in groups)
             if positions := next(filter(None, matches), None):
                 found[column] = positions
@@ -80,7 +80,7 @@ class ColumnNames:
                     f"Rename one, or choose: data.columns.{column}=NAME"
                 )
             positions[column] = first
-            if column in self.renames and _key(header[first]) == _key(self.renames[column]):
+            if column in self.renames and column_key(header[first]) == column_key(self.renames[column]):
                 self._used.add(column)
         return positions
 
@@ -89,6 +89,7 @@ class ColumnNames:
             raise MudsemError(f"data.columns.{column}={self.renames[column]}, but no table has such a column")
 
 
-def _key(name: str) -> str:
+def column_key(name: str) -> str:
+    """What the ways of typing one header share."""
     text = clean(name).casefold()
     return "".join(filter(str.isalnum, text)) or text

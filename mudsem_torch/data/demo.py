@@ -5,8 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from mudsem_torch.data.catalogue import Catalogue, Taggings, build_catalogue
+from mudsem_torch.data.measures import NumericRows
 
 TRACKS, ARTISTS, UNTAGGED = 6000, 600, 0.1
+FEATURES, HEARD, RATED = 24, 0.95, 0.3
 
 # Each genre's usual (valence, arousal), its decades, its styles and its instruments. Model-written.
 GENRES = {
@@ -35,6 +37,12 @@ MOODS = {
     "gloomy": (-0.8, -0.5), "depressed": (-0.8, -0.6), "dark": (-0.7, 0.1), "tense": (-0.3, 0.7),
     "angry": (-0.6, 0.8), "aggressive": (-0.5, 0.9), "intense": (-0.1, 0.8), "epic": (0.1, 0.6),
 }  # fmt: skip
+FAMILIES = [
+    ("rock", "metal", "punk", "indie"),
+    ("pop", "soul", "reggae", "latin", "hip hop"),
+    ("electronic", "ambient"),
+    ("jazz", "classical", "folk", "country", "blues"),
+]
 PLACES = ["american", "british", "german", "french", "swedish", "canadian", "japanese", "brazilian"]
 CHATTER = ["favourites", "seen live", "awesome", "love", "beautiful", "cool", "driving", "summer", "cover"]
 
@@ -67,7 +75,37 @@ def demo_catalogue() -> Catalogue:
         "title": {track: f"Generated track {number}" for number, track in enumerate(ids, 1)},
         "genre": {track: str(genres[artist]) for track, artist in zip(ids, artists, strict=True)},
     }
-    return replace(build_catalogue([Taggings.from_lists(tagged)], details), generated=True)
+    numbers = _sound_and_ratings(ids, genres, artists, moods, random)
+    return replace(build_catalogue([Taggings.from_lists(tagged)], details, numbers), generated=True)
+
+
+def _sound_and_ratings(
+    ids: list[str], genres: np.ndarray, artists: np.ndarray, moods: np.ndarray, random: np.random.Generator
+) -> dict[str, list[NumericRows]]:
+    """Features show the genre, the artist and the mood, which each family of genres expresses its own way.
+
+    Listeners rate the planted mood of some tracks, from 1 to 9.
+    """
+    numbers = np.array([list(GENRES).index(genre) for genre in genres])[artists]
+    families = np.array(
+        [next(at for at, family in enumerate(FAMILIES) if genre in family) for genre in GENRES]
+    )
+    sounds = (
+        0.5 * random.normal(size=(len(GENRES), FEATURES))
+        + 0.5 * random.normal(size=(len(FAMILIES), FEATURES))[families]
+    )
+    cues = 0.4 * random.normal(size=(2, FEATURES)) + 0.6 * random.normal(size=(len(FAMILIES), 2, FEATURES))
+    features = sounds[numbers] + 0.5 * random.normal(size=(ARTISTS, FEATURES))[artists]
+    features += np.einsum("tm,tmf->tf", moods, cues[families[numbers]]) + 0.8 * random.normal(
+        size=features.shape
+    )
+    heard, rated = (np.flatnonzero(random.random(TRACKS) < share) for share in (HEARD, RATED))
+    scales = np.c_[moods, moods @ [-(0.5**0.5), 0.5**0.5]]
+    ratings = (5 + 3 * scales + random.normal(0, 0.5, scales.shape)).clip(1, 9)
+    return {
+        "features": [NumericRows([f"sound_{at + 1}" for at in range(FEATURES)], ids, heard, features[heard])],
+        "ratings": [NumericRows(["valence", "arousal", "tension"], ids, rated, ratings[rated])],
+    }
 
 
 def _artist_profile(genre: str, random: np.random.Generator) -> dict[str, float]:

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from mudsem_torch.data.catalogue import Details, Taggings
+from mudsem_torch.data.catalogue import Source, Taggings
 from mudsem_torch.data.formats import decode, read_bytes
 from mudsem_torch.errors import MudsemError
 
 _HEADER = ["TRACK_ID", "ARTIST_ID", "ALBUM_ID", "PATH", "DURATION", "TAGS"]
 
 
-def read_jamendo(roots: list[Path]) -> tuple[Taggings, Details]:
+def read_jamendo(roots: list[Path]) -> Source:
     """`mood/theme---calm` becomes `calm`. The files overlap, so a tag counts once however many list it."""
     files = [
         file
@@ -33,4 +33,4 @@ def read_jamendo(roots: list[Path]) -> tuple[Taggings, Details]:
             artists[track], paths[track] = artist, path
             tagged.setdefault(track, {}).update((tag.rpartition("---")[2], 1) for tag in tags)
     taggings = Taggings.from_lists({track: tags.items() for track, tags in tagged.items()})
-    return taggings, {"artist": artists, "path": paths}
+    return Source([taggings], {"artist": artists, "path": paths}, [])

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 
-from mudsem_torch.data.catalogue import Details, Taggings
+from mudsem_torch.data.catalogue import Source, Taggings
 from mudsem_torch.data.formats import read_bytes
 from mudsem_torch.data.text import clean
 from mudsem_torch.errors import MudsemError
@@ -15,7 +15,7 @@ from mudsem_torch.errors import MudsemError
 _ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz")
 
 
-def read_lastfm(roots: list[Path]) -> tuple[Taggings, Details]:
+def read_lastfm(roots: list[Path]) -> Source:
     """Last.fm rounds its 0-100 counts down, so each gains 1 (Levy 2012, Eq. 2.2)."""
     tagged, artists, titles = {}, {}, {}
     for name, data in (file for root in roots for file in _json_files(root)):
@@ -35,7 +35,7 @@ def read_lastfm(roots: list[Path]) -> tuple[Taggings, Details]:
                 )
     if not tagged:
         raise MudsemError(f"there are no Last.fm JSON files in {', '.join(map(str, roots))}")
-    return Taggings.from_lists(tagged), {"artist": artists, "title": titles}
+    return Source([Taggings.from_lists(tagged)], {"artist": artists, "title": titles}, [])
 
 
 def _json_files(root: Path) -> Iterator[tuple[str, bytes]]:

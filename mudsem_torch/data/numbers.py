@@ -42,6 +42,10 @@ def parse_numbers(
     return point
 
 
+def looks_numeric(cell: str) -> bool:
+    return any(math.isfinite(_parse(cell, mark)) for mark in _STYLES)
+
+
 def _parse(cell: str, mark: str) -> float:
     pattern, table = _STYLES[mark]
     cell = unicodedata.normalize("NFKC", cell).replace("\u2212", "-")

@@ -1,26 +1,30 @@
 """The one door to a catalogue: users' tables, a public data set, or the demo."""
 
 import os
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mudsem_torch.data.catalogue import DETAILS, Catalogue, Details, Taggings, build_catalogue
+from mudsem_torch.data.arff import read_arff
+from mudsem_torch.data.audio_files import match_audio
+from mudsem_torch.data.catalogue import DETAILS, Catalogue, Details, Source, build_catalogue
 from mudsem_torch.data.columns import ColumnNames, Schema
 from mudsem_torch.data.demo import demo_catalogue
 from mudsem_torch.data.jamendo import read_jamendo
 from mudsem_torch.data.lastfm import read_lastfm
+from mudsem_torch.data.numeric_table import read_numeric
 from mudsem_torch.data.table import Table
-from mudsem_torch.data.tags_table import read_tags
+from mudsem_torch.data.tags_table import TAGS, read_tags
 from mudsem_torch.errors import MudsemError, check_choice, some
 
 TRACKS = Schema("tracks", required=(("track",),), optional=DETAILS)
-DATA_SETS: dict[str, Callable[[list[Path]], tuple[Taggings, Details]]] = {
+DATA_SETS: dict[str, Callable[[list[Path]], Source]] = {
     "lastfm": read_lastfm,
     "jamendo": read_jamendo,
+    "arff": read_arff,
 }
 
 
@@ -29,37 +33,62 @@ def read_catalogue(
     *,
     tags: Any = None,
     tracks: Any = None,
+    audio: Any = None,
+    features: Any = None,
+    ratings: Any = None,
     root: Any = None,
     columns: Mapping[str, str] | None = None,
+    scales: str | Sequence[str] | None = None,
 ) -> Catalogue:
-    """Read a catalogue: the union of all the sources' tracks.
+    """Read a catalogue: the union of all the sources' tracks. Audio is only listed; training decodes it.
 
     Args:
-        name: "table" (your own tables), "demo" (generated), or a public data set: "lastfm", "jamendo".
-        tags, tracks: a table, as a path or a data frame, or a list of them.
+        name: "table" (your own files), "demo" (generated), or a public form: "lastfm", "jamendo", "arff".
+        tags, tracks, features, ratings: a table, as a path or a data frame, or a list of them.
+        audio: a folder or a file, or a list of them.
         root: the public data set's folder, file or archive, or a list of them.
         columns: maps our column names to yours, as in {"track": "Song"}.
+        scales: the columns of the ratings to use; by default all.
     """
     check_choice("data", name, ["table", "demo", *DATA_SETS])
     if name == "demo":
-        if any(source is not None for source in (tags, tracks, root)):
-            raise MudsemError("the demo catalogue takes no files. To read your own, set data=table")
+        if any(source is not None for source in (tags, tracks, audio, features, ratings, root, scales)):
+            choices = "data=table" if root is None else f"data= to one of {', '.join(DATA_SETS)}"
+            raise MudsemError(f"the demo catalogue takes no files. To read your own, set {choices}")
         return demo_catalogue()
     if (root is None) == (name in DATA_SETS):
         raise MudsemError(f"data.root goes with a public data set, and each needs it: {', '.join(DATA_SETS)}")
+    if scales is not None and ratings is None:
+        raise MudsemError("data.scales chooses columns of data.ratings, which is not given")
 
     names = ColumnNames({ours: str(theirs) for ours, theirs in (columns or {}).items() if theirs is not None})
-    taggings = [read_tags(source, names) for source in _listed(tags)]
-    details: Details = {}
-    if name in DATA_SETS:
-        public, details = DATA_SETS[name]([_existing(path) for path in _listed(root)])
-        taggings.append(public)
-    if not taggings:
-        raise MudsemError("there is nothing to learn from: give data.tags")
-    listed = _read_tracks([Table(source, TRACKS, names) for source in _listed(tracks)], details)
+    public = DATA_SETS[name](list(map(_existing, _listed(root)))) if name in DATA_SETS else Source([], {}, [])
+    taggings, details = [], public.details
+    for table in (Table(source, TAGS, names) for source in _listed(tags)):
+        taggings.append(read_tags(table))
+        _read_details([table], details)
+    taggings += public.taggings
+    numbers = {
+        "features": read_numeric("features", _listed(features), names) or public.features,
+        "ratings": read_numeric("ratings", _listed(ratings), names, list(map(str, _listed(scales))) or None),
+    }
+    if not (taggings or numbers["features"] or _listed(audio)):
+        raise MudsemError("there is nothing to learn from: give data.tags, data.audio or data.features")
+    ids = {"tags": {track for part in taggings for track in part.tracks}}
+    ids |= {kind: {track for part in parts for track in part.tracks} for kind, parts in numbers.items()}
+    tables = [Table(source, TRACKS, names) for source in _listed(tracks)]
+    _read_details(tables, details)
+    ids["tracks"] = {track for table in tables for track in table.tracks.values}
     names.check_all_used()
-    _check_overlap({"tags": {track for part in taggings for track in part.tracks}, "tracks": listed})
-    return build_catalogue(taggings, details, also=listed)
+
+    listed, known = details.pop("path", {}), set().union(*ids.values())
+    if places := list(map(_existing, _listed(audio))):
+        details["path"] = match_audio(places, sorted(known), listed)
+        ids["audio files"] = {track for track, path in details["path"].items() if Path(path).exists()}
+        if not ids["audio files"]:
+            raise MudsemError(f"none of the tracks' files exists: {some(details['path'].values(), 3)}")
+    _check_overlap(ids)
+    return build_catalogue(taggings, details, numbers, also=known.union(details.get("path", ())))
 
 
 def _listed(sources: Any) -> list[Any]:
@@ -72,20 +101,21 @@ def _existing(path: str | os.PathLike[str]) -> Path:
     return found
 
 
-def _read_tracks(tables: list[Table], details: Details) -> set[str]:
-    """Put the tables' details over those already known, and return the tables' ids."""
+def _read_details(tables: list[Table], details: Details) -> None:
+    """Put the tables' details over those already known."""
     for detail in DETAILS:
         found: dict[str, str] = {}
         for table in (table for table in tables if detail in table):
             ids, cells = table.tracks, table.text(detail)
-            for row in np.flatnonzero(~cells.blank()).tolist():
+            given = np.flatnonzero(~cells.blank())
+            pairs = ids.codes[given].astype(np.int64) * len(cells.values) + cells.codes[given]
+            for row in np.sort(given[np.unique(pairs, return_index=True)[1]]).tolist():
                 track, value = ids.values[ids.codes[row]], cells.values[cells.codes[row]]
                 if found.setdefault(track, value) != value:
                     raise table.error(
                         row, detail, f"differs from {found[track]!r}, given earlier for {track!r}"
                     )
         details[detail] = details.get(detail, {}) | found
-    return {track for table in tables for track in table.tracks.values}
 
 
 def _check_overlap(ids: Mapping[str, Collection[str]]) -> None:

@@ -65,9 +65,16 @@ def masked(counts: sparse.csr_array, keep: np.ndarray) -> sparse.csr_array:
     return counts
 
 
-def halve_tags(catalogue: Catalogue, seed: int) -> tuple[Catalogue, Catalogue]:
-    """Deal each track's whole tags at random into a seen and a hidden half. An odd one is seen."""
+def halve_tags(
+    catalogue: Catalogue, seed: int, stripped: np.ndarray | None = None
+) -> tuple[Catalogue, Catalogue]:
+    """Deal each track's whole tags at random into a seen and a hidden half. An odd one is seen.
+
+    The tracks that `stripped` marks have all hidden.
+    """
     seen = rank_within_rows(catalogue.counts, np.random.default_rng(seed), by_count=False) % 2 == 0
+    if stripped is not None:
+        seen &= ~np.repeat(stripped, np.diff(catalogue.counts.indptr))
     one, other = (
         catalogue.with_tags(catalogue.tags, masked(catalogue.counts, half)) for half in (seen, ~seen)
     )

@@ -1,7 +1,7 @@
 """The one reader of users' tables: our columns, as clean text or numbers, with errors that give the line."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -71,8 +71,8 @@ class Table:
             raise self.error(row, column, "runs over several lines. Is a quote left open?")
         return coded
 
-    def numbers(self, column: str | int) -> np.ndarray:
-        """(rows,) float64, with NaN for blank cells."""
+    def numbers(self, column: str | int, missing: Container[str] = ()) -> np.ndarray:
+        """(rows,) float64, with NaN for blank cells and for those, in lower case, that mean `missing`."""
         cells = self.cells(column)
         if self._cells.point_is_decimal:
             try:
@@ -82,6 +82,7 @@ class Table:
             except pa.ArrowException:
                 pass  # not all plain numbers: look at them one by one
         values, codes = self._code(column)
+        values = ["" if value.casefold() in missing else value for value in values]
 
         def fail(value: int, problem: str) -> MudsemError:
             return self.error(int((codes == value).argmax()), column, problem)

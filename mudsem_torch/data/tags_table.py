@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from mudsem_torch.data.catalogue import Catalogue, Taggings, build_catalogue
+from mudsem_torch.data.catalogue import Taggings
 from mudsem_torch.data.columns import ColumnNames, Schema
 from mudsem_torch.data.table import Table
 from mudsem_torch.data.text import clean
 from mudsem_torch.errors import MudsemError, some
 
-TAGS = Schema("tags", required=(("track",), ("tag", "tags")), optional=("count",))
+TAGS = Schema("tags", required=(("track",), ("tag", "tags")), optional=("count", "artist"))
+_RECORD = Schema("record", required=(), optional=("tag", "title", "count"))  # a "name" matches as the title
 LARGEST_COUNT = 1e15  # leaves room in float32 for sums and squares
 
 log = logging.getLogger(__name__)
 
 
-def read_tags(source: Any, names: ColumnNames) -> Taggings:
-    table = Table(source, TAGS, names)
+def read_tags(table: Table) -> Taggings:
     counts = _counts(table)
     column = "tag" if "tag" in table else "tags"
     if column == "tags" or pa.types.is_nested(table.cells(column).type):
@@ -33,11 +33,11 @@ def read_tags(source: Any, names: ColumnNames) -> Taggings:
     return Taggings(table.tracks.values, tags.values, table.tracks.codes, tags.codes, counts)
 
 
-def one_track(tags: Any) -> Catalogue:
-    """A catalogue of one new track, from a list of tags or a mapping from tags to counts."""
+def taggings_of(track: str, tags: Any) -> Taggings:
+    """From a list of tags or a mapping from tags to counts."""
     try:
         items = tags.items() if isinstance(tags, Mapping) else [tags] if isinstance(tags, str) else tags
-        return build_catalogue([Taggings.from_lists({"new": [_pair(item) for item in items]})])
+        return Taggings.from_lists({track: [_pair(item) for item in items]})
     except (TypeError, ValueError):
         raise MudsemError(f"tags must be a list, or a mapping to counts of 0 or more, not {tags!r}") from None
 
@@ -97,7 +97,10 @@ def _literal(text: str) -> list[Any] | dict[Any, Any] | None:
 
 def _pair(item: Any) -> tuple[str, float]:
     """A tag, a (tag, count) pair, or a record of those two."""
-    item = list(item.values()) if isinstance(item, dict) else item
+    if isinstance(item, dict):
+        found = ColumnNames().candidates(list(map(str, item)), _RECORD)
+        fields = {name: list(item.values())[places[0]] for name, places in found.items()}
+        item = fields.get("tag", fields.get("title", [])), fields.get("count", 1)
     tag, count = item if isinstance(item, list | tuple) else (item, 1)
     if tag is None or count is None:
         return "", 0

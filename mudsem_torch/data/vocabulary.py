@@ -47,7 +47,7 @@ class Vocabulary:
         """
         lexicon, tracks = catalogue.lexicon(kind), catalogue.tracks_per_term(kind, rows)
         kept = np.flatnonzero(tracks >= min_tracks)
-        if not len(kept):
+        if not len(kept) and catalogue.term_counts(kind).nnz:
             raise MudsemError(f"no term is on {min_tracks} or more training tracks. Lower min_tracks")
         terms, whole = [lexicon.terms[term] for term in kept], lexicon.whole[kept]
         as_tag = np.r_[rows_per_column(catalogue.counts, rows), 0][whole]
@@ -90,4 +90,4 @@ class Vocabulary:
 
 def default_min_tracks(catalogue: Catalogue) -> int:
     """One in a thousand tagged tracks, from 1 to Levy's 5: a small catalogue cannot spare any term."""
-    return int(np.clip(np.count_nonzero(np.diff(catalogue.counts.indptr)) // 1000, 1, 5))
+    return int(np.clip(catalogue.tagged().sum() // 1000, 1, 5))

@@ -11,6 +11,7 @@ from mudsem_torch.evaluation.perplexity import perplexity
 from mudsem_torch.evaluation.report import NotMeasurable, Report
 from mudsem_torch.evaluation.retrieval import retrieval
 from mudsem_torch.evaluation.search import search
+from mudsem_torch.evaluation.sparse_tags import sparse_tags
 from mudsem_torch.library import Library
 
 __all__ = ["PROTOCOLS", "Report", "evaluate", "validation_reports"]
@@ -20,6 +21,7 @@ PROTOCOLS: dict[str, Callable[..., Report]] = {
     "retrieval": retrieval,
     "annotation": annotation,
     "perplexity": perplexity,
+    "sparse_tags": sparse_tags,
 }
 
 
@@ -34,7 +36,7 @@ def evaluate(library: Library, protocol: str = "retrieval", **options: Any) -> R
 def validation_reports(library: Library) -> list[Report]:
     """The quick scores that end a training, by each protocol that applies. The first holds the main score."""
     reports = []
-    for protocol in PROTOCOLS.values():
+    for protocol in (search, retrieval, annotation, perplexity):
         with contextlib.suppress(NotMeasurable):
             reports.append(protocol(library, split="validation", max_tracks=1500))
     return reports

@@ -12,7 +12,14 @@ from mudsem_torch.data.catalogue import occurrences
 from mudsem_torch.data.split import halve_tags, masked, rank_within_rows
 from mudsem_torch.errors import check_integer
 from mudsem_torch.evaluation.report import NotMeasurable, Report
-from mudsem_torch.evaluation.trial import Trial, choose_split, choose_tracks, to_numpy
+from mudsem_torch.evaluation.trial import (
+    Trial,
+    choose_split,
+    choose_tracks,
+    choose_untagged,
+    require,
+    to_numpy,
+)
 from mudsem_torch.library import Library
 from mudsem_torch.library.ranker import dot_products
 from mudsem_torch.library.top import batches, top_scores
@@ -25,18 +32,26 @@ Scorer = Callable[[slice], Tensor]  # some of the tracks to their (tracks, terms
 
 
 def annotation(
-    library: Library, split: str | None = None, top: int = 10, max_tracks: int = 5000, seed: int = 0
+    library: Library,
+    split: str | None = None,
+    top: int = 10,
+    untagged: float | None = None,
+    max_tracks: int = 5000,
+    seed: int = 0,
 ) -> Report:
     """Hide a random half of each track's tags. Hidden tags outside the vocabulary are not scored.
 
     Precision and recall are means over the words that are output and are true of some track. Levy's upper
     bound is the recall, for those words, of drawing `top` of each track's hidden tags at random.
+
+    The share `untagged` of the tracks have all their tags hidden, and are scored apart.
     """
-    if "annotate" not in library.model.answers:
-        raise NotMeasurable(f"model {library.weights.name} suggests no tags")
+    require(library, "annotate")
     split, catalogue = choose_split(library, split), library.index.catalogue
     rows = choose_tracks(library, split, np.diff(catalogue.counts.indptr) > 1, "two tags", max_tracks, seed)
-    seen, hidden = halve_tags(catalogue.select(rows), seed)
+    whole = catalogue.select(rows)
+    stripped = choose_untagged(whole, untagged, seed)
+    seen, hidden = halve_tags(whole, seed, stripped)
     trial = Trial(library, seen, refit=split == "all")
 
     vocabulary, tagger, vectors = (
@@ -62,7 +77,13 @@ def annotation(
         "popularity": lambda run: popularity.repeat(run.stop - run.start, 1),
     }
     top = check_integer("top", top, 1)
-    scores = {name: score_suggestions(scorer, own, truth, top, seed) for name, scorer in scorers.items()}
+    scores: dict[str, dict[str, float]] = {name: {} for name in scorers}
+    for prefix, group in (("", ~stripped), ("untagged_", stripped)):
+        wanted = masked(truth, np.repeat(group, np.diff(truth.indptr)))
+        for name, scorer in scorers.items():
+            if wanted.nnz and not (prefix and name == "tfidf"):
+                found = score_suggestions(scorer, own, wanted, top, seed)
+                scores[name] |= {prefix + metric: score for metric, score in found.items()}
     sizes = {"tracks": int(np.count_nonzero(np.diff(truth.indptr))), "hidden tags": truth.nnz}
     return Report("annotation", split, scores, sizes, catalogue.generated)
 
@@ -108,7 +129,7 @@ def score_suggestions(
 
 def _neighbours(trial: Trial, known: sparse.csr_array) -> Scorer:
     """The tags of the nearest training tracks by tf-idf, weighted by their cosines."""
-    reference = trial.tfidf.model.transform(trial.reference_counts)
+    reference = trial.tfidf.weights.fold_in(trial.reference)
 
     def scorer(run: slice) -> Tensor:
         cosines, nearest = map(

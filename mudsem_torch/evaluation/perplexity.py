@@ -5,11 +5,11 @@ import numpy as np
 from mudsem_torch.data.catalogue import occurrences
 from mudsem_torch.data.split import halve_tags
 from mudsem_torch.evaluation.report import NotMeasurable, Report
-from mudsem_torch.evaluation.trial import Trial, choose_split, choose_tracks, to_numpy
+from mudsem_torch.evaluation.trial import Trial, choose_split, choose_tracks, require, to_numpy
 from mudsem_torch.library import Library
 from mudsem_torch.library.top import top_scores
 from mudsem_torch.metrics.labels import coherence
-from mudsem_torch.models import AspectModel
+from mudsem_torch.models.aspect import AspectModel
 
 TOP_WORDS = 10
 
@@ -18,11 +18,10 @@ def perplexity(library: Library, split: str | None = None, max_tracks: int = 20_
     """Fold tracks in on a random half of their tags and score the terms of the other half.
 
     Scoring the words that were folded in would always favour a larger k. Words outside the vocabulary are
-    left out. Coherence is the NPMI of each aspect's top ten terms among the same tracks; it is all that
+    left out. Muswords are seen. Coherence is the NPMI of each aspect's top ten terms among the same tracks; it is all that
     models without probabilities get.
     """
-    if "aspects" not in library.model.answers:
-        raise NotMeasurable(f"model {library.weights.name} has no aspects to score")
+    require(library, "aspects")
     split, catalogue = choose_split(library, split), library.index.catalogue
     whole = catalogue.select(
         choose_tracks(library, split, np.diff(catalogue.counts.indptr) > 1, "two tags", max_tracks, seed)
@@ -30,7 +29,7 @@ def perplexity(library: Library, split: str | None = None, max_tracks: int = 20_
     seen_half, hidden_half = halve_tags(whole, seed)
     trial = Trial(library, seen_half, refit=split == "all")
     model, encode = trial.library.model, trial.library.weights.vocabulary.encode
-    seen, hidden = encode(seen_half), encode(hidden_half)
+    seen, hidden = trial.library.weights.encode(seen_half), encode(hidden_half)
     hidden = hidden.keep(hidden.spread(seen.lengths() > 0))
     if hidden.nnz < 2:
         raise NotMeasurable("the model knows too few of the hidden words")

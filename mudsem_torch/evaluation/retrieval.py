@@ -4,13 +4,15 @@ from collections import defaultdict
 from collections.abc import Callable
 
 import numpy as np
+import torch
 
 from mudsem_torch.errors import check_integer
 from mudsem_torch.evaluation.report import NotMeasurable, Report
-from mudsem_torch.evaluation.trial import Trial, choose_split, choose_tracks, to_numpy
+from mudsem_torch.evaluation.trial import Trial, choose_split, choose_tracks, require, to_numpy
 from mudsem_torch.library import Library
 from mudsem_torch.library.top import batches
 from mudsem_torch.metrics import ranking
+from mudsem_torch.models.gaussians import divergences
 
 Scorer = Callable[[slice], np.ndarray]  # some of the tracks to their scores against all
 
@@ -27,30 +29,39 @@ def retrieval(
 ) -> Report:
     """Rank the other tracks against each query track, and average the scores per label.
 
-    The queries and candidates are the tagged tracks that have a genre or, if none has, an artist. The model
-    never sees those labels. `genre_filtered` leaves the query's own artist out of the candidates.
+    The model never sees the labels. `genre_filtered` leaves the query's own artist out of the candidates.
     """
-    split, catalogue = choose_split(library, split), library.index.catalogue
-    tagged = np.diff(catalogue.counts.indptr) > 0
-    genres, artists = catalogue.groups("genre"), catalogue.groups("artist")
-    labelled = tagged & ((genres if (genres[tagged] >= 0).any() else artists) >= 0)
-    rows = choose_tracks(library, split, labelled, "tags and a genre or artist", max_tracks, seed)
-    trial = Trial(library, catalogue.select(rows), refit=False)
+    require(library, "similar")
+    split = choose_split(library, split)
+    shown = library.index.catalogue.select(labelled_tracks(library, split, max_tracks, seed))
+    trial = Trial(library, shown, refit=False)
+    scorers = {library.weights.name: similarity(trial.library)}
+    if len(library.weights.vocabulary):
+        scorers["tfidf"] = similarity(trial.tfidf)
+    if "gaussian" in shown.measures:
+        scorers["one_gaussian"] = _one_gaussian(
+            torch.tensor(shown.measures["gaussian"].means(), device="cpu")
+        )
+    popularity = np.diff(shown.counts.indptr).astype(np.float32)
+    scorers["popularity"] = lambda run: np.tile(popularity, (run.stop - run.start, 1))
 
-    popularity = np.diff(trial.shown.counts.indptr).astype(np.float32)
-    scorers: dict[str, Scorer] = {
-        library.weights.name: _similarity(trial.library),
-        "tfidf": _similarity(trial.tfidf),
-        "popularity": lambda run: np.tile(popularity, (run.stop - run.start, 1)),
-    }
-    queries = min(len(rows), check_integer("max_queries", max_queries, 1))
+    queries = min(len(shown), check_integer("max_queries", max_queries, 1))
     scores = {
-        name: score_neighbours(scorer, genres[rows], artists[rows], queries)
+        name: score_neighbours(scorer, shown.groups("genre"), shown.groups("artist"), queries)
         for name, scorer in scorers.items()
     }
-    if not scores["tfidf"]:
-        raise NotMeasurable("this protocol needs two tagged tracks that share a genre or an artist")
-    return Report("retrieval", split, scores, {"tracks": len(rows), "queries": queries}, catalogue.generated)
+    if not scores["popularity"]:
+        raise NotMeasurable("this protocol needs two tracks that share a genre or an artist")
+    return Report("retrieval", split, scores, {"tracks": len(shown), "queries": queries}, shown.generated)
+
+
+def labelled_tracks(library: Library, split: str, most: int, seed: int) -> np.ndarray:
+    """Tracks with tags (or, if none has, with sound) and with a genre (or, if none has, an artist)."""
+    catalogue = library.index.catalogue
+    known, what = (catalogue.tagged(), "tags") if catalogue.tags else (catalogue.heard(), "sound")
+    genres, artists = catalogue.groups("genre"), catalogue.groups("artist")
+    labelled = known & ((genres if (genres[known] >= 0).any() else artists) >= 0)
+    return choose_tracks(library, split, labelled, f"{what} and a genre or artist", most, seed)
 
 
 def score_neighbours(
@@ -78,5 +89,10 @@ def score_neighbours(
     }
 
 
-def _similarity(library: Library) -> Scorer:
+def similarity(library: Library) -> Scorer:
     return lambda run: to_numpy(library.ranker.similarity(library.index.vectors[run]))
+
+
+def _one_gaussian(gaussians: torch.Tensor) -> Scorer:
+    """Levy's baseline: the divergence between Gaussians of whole tracks' MFCCs."""
+    return lambda run: to_numpy(divergences(gaussians[run], gaussians).add_(1).reciprocal_().nan_to_num_(0))

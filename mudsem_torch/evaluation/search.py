@@ -7,9 +7,16 @@ import numpy as np
 from mudsem_torch.data.catalogue import Catalogue
 from mudsem_torch.data.split import masked, rank_within_rows
 from mudsem_torch.data.text import Query, tag_key, terms_of
-from mudsem_torch.errors import MudsemError, check_integer, check_number
+from mudsem_torch.errors import MudsemError, check_flag, check_integer, check_number
 from mudsem_torch.evaluation.report import NotMeasurable, Report
-from mudsem_torch.evaluation.trial import Trial, choose_split, choose_tracks, to_numpy
+from mudsem_torch.evaluation.trial import (
+    Trial,
+    choose_split,
+    choose_tracks,
+    choose_untagged,
+    require,
+    to_numpy,
+)
 from mudsem_torch.library import Library
 from mudsem_torch.library.index import Postings
 from mudsem_torch.metrics import ranking
@@ -43,6 +50,8 @@ def search(
     queries: Sequence[str] | None = None,
     min_words: int | None = None,
     threshold: float = 0.05,
+    thin: bool = True,
+    untagged: float | None = None,
     max_tracks: int = 20_000,
     seed: int = 0,
 ) -> Report:
@@ -53,7 +62,10 @@ def search(
         queries: by default Levy's or, where few of those fit the catalogue, its own commonest tags.
         min_words: that a track must have; by default 15, or fewer if that would leave under a quarter.
         threshold: in the thresholded ground truth, a word must exceed this share of its track's top count.
+        thin: mask tracks down to their strongest words; see `KEPT_WORDS`.
+        untagged: the share of tracks that lose all tags, and are also ranked and scored by themselves.
     """
+    require(library, "search")
     split, catalogue = choose_split(library, split), library.index.catalogue
     kind = "tags" if library.weights.vocabulary.kind == "tags" else "words"
     lengths = catalogue.term_lengths(kind)
@@ -64,8 +76,10 @@ def search(
 
     terms, counts = whole.lexicon(kind).terms, whole.term_counts(kind)
     random = np.random.default_rng(seed)
+    lengths = random.choice(list(KEPT_WORDS), len(whole), p=list(KEPT_WORDS.values()))
+    stripped = choose_untagged(whole, untagged, seed)
     kept = np.repeat(
-        random.choice(list(KEPT_WORDS), len(whole), p=list(KEPT_WORDS.values())), np.diff(counts.indptr)
+        np.where(stripped, 0, lengths if check_flag("thin", thin) else np.inf), np.diff(counts.indptr)
     )
     shown = whole.with_tags(terms, masked(counts, rank_within_rows(counts, random, by_count=True) < kept))
     strongest = np.repeat(counts.max(axis=1).toarray(), np.diff(counts.indptr))
@@ -79,13 +93,13 @@ def search(
     order = np.argsort(-np.diff(shown.counts.indptr), kind="stable")  # of equals, the more tagged comes first
 
     def score(scorer: Callable[[list[Query]], np.ndarray]) -> dict[str, float]:
-        scores, results = scorer(asked)[:, order], {}
-        for metric, truth in truths.items():
-            relevant = _matches(asked, truth, len(whole))[:, order]
-            if (some := relevant.any(1)).any():
-                results[metric] = float(
-                    ranking.r_precision(ranking.ranked_hits(scores[some], relevant[some])).mean()
-                )
+        scores, results = scorer(asked), {}
+        for prefix, among in (("", order), ("untagged_", np.flatnonzero(stripped))):
+            for metric, truth in truths.items():
+                relevant = _matches(asked, truth, len(whole))[:, among]
+                if (some := relevant.any(1)).any():
+                    hits = ranking.ranked_hits(scores[some][:, among], relevant[some])
+                    results[prefix + metric] = float(ranking.r_precision(hits).mean())
         return results
 
     def by(system: Library, method: str | None = None) -> dict[str, float]:

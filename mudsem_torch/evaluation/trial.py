@@ -8,15 +8,23 @@ import torch
 from mudsem_torch.counts import Counts
 from mudsem_torch.data.catalogue import Catalogue
 from mudsem_torch.data.split import PARTS, TEST, artist_groups
-from mudsem_torch.errors import check_choice, check_integer
+from mudsem_torch.errors import MudsemError, check_choice, check_integer, check_number
 from mudsem_torch.evaluation.report import NotMeasurable
 from mudsem_torch.library import Library
 from mudsem_torch.library.weights import Weights
-from mudsem_torch.models import VectorSpace
+from mudsem_torch.models.vector_space import VectorSpace
 from mudsem_torch.pipeline import Settings, train
 from mudsem_torch.pipeline.job import training_rows
 
 REFERENCE_TRACKS = 20_000  # at most, for the peers to learn from
+UNTAGGED = 0.3
+
+
+def require(library: Library, query: str) -> None:
+    try:
+        library.weights.require(query)
+    except MudsemError as error:
+        raise NotMeasurable(str(error)) from None
 
 
 def choose_split(library: Library, split: str | None) -> str:
@@ -44,6 +52,12 @@ def choose_tracks(
     return random.permutation(rows)
 
 
+def choose_untagged(catalogue: Catalogue, share: float | None, seed: int) -> np.ndarray:
+    """(tracks,) true for those to strip of all tags: by default Levy's 30%, if the catalogue has sound."""
+    share = UNTAGGED * catalogue.has_sound if share is None else check_number("untagged", share, 0, 0.9)
+    return np.random.default_rng([seed, 1]).permutation(len(catalogue)) < round(share * len(catalogue))
+
+
 class Trial:
     """The run's model, with an index of `shown` alone.
 
@@ -62,7 +76,7 @@ class Trial:
         """The tracks that the model learnt from, or a sample of them."""
         index = self.fitted.index
         rows = training_rows(index.catalogue, index.parts, Settings.of(**self.fitted.weights.settings))
-        rows = rows[np.diff(index.catalogue.counts.indptr)[rows] > 0]
+        rows = rows[index.catalogue.tagged()[rows]]
         return index.catalogue.select(np.sort(np.random.default_rng(0).permutation(rows)[:REFERENCE_TRACKS]))
 
     @cached_property

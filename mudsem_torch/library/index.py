@@ -18,6 +18,7 @@ class Postings:
     terms: list[str]
     offsets: np.ndarray  # (terms + 1,)
     rows: np.ndarray  # ascending within each term
+    strengths: np.ndarray  # beside the rows: the count over that of the track's strongest term
 
     @classmethod
     def of(cls, catalogue: Catalogue, kind: str) -> "Postings":
@@ -25,9 +26,10 @@ class Postings:
         by_term = catalogue.term_counts(kind).tocsc()
         used = np.flatnonzero(np.diff(by_term.indptr))
         offsets = np.r_[by_term.indptr[used], by_term.nnz].astype(np.int64)
-        return cls(
-            [lexicon.terms[term] for term in used], offsets, by_term.indices.astype(np.int32, copy=False)
-        )
+        strongest = np.zeros(len(catalogue), np.float32)
+        np.maximum.at(strongest, by_term.indices, by_term.data)
+        rows = by_term.indices.astype(np.int32, copy=False)
+        return cls([lexicon.terms[term] for term in used], offsets, rows, by_term.data / strongest[rows])
 
     @cached_property
     def numbers(self) -> dict[str, int]:
@@ -40,6 +42,15 @@ class Postings:
         numbers = [self.numbers[term] for term in terms]
         lists = sorted((self.rows[self.offsets[at] : self.offsets[at + 1]] for at in numbers), key=len)
         return reduce(lambda few, many: few[many.take(many.searchsorted(few), mode="clip") == few], lists)
+
+    def strength(self, terms: list[str], rows: np.ndarray) -> np.ndarray:
+        """The geometric mean of the terms' strengths, on tracks that have them all."""
+        product = np.ones(len(rows), np.float32)
+        for at in (self.numbers[term] for term in terms if len(rows)):
+            listed = slice(self.offsets[at], self.offsets[at + 1])
+            places = slice(None) if len(terms) == 1 else self.rows[listed].searchsorted(rows)
+            product *= self.strengths[listed][places] ** (1 / len(terms))
+        return product
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,17 +12,17 @@ import torch
 
 from mudsem_torch.data.catalogue import Catalogue
 from mudsem_torch.data.split import PARTS
-from mudsem_torch.data.tags_table import one_track
-from mudsem_torch.data.text import Query, tag_key
+from mudsem_torch.data.text import Query
 from mudsem_torch.devices import Device, choose_device
-from mudsem_torch.errors import MudsemError, check_integer, near_spellings, some
+from mudsem_torch.errors import MudsemError, check_integer, check_keys
 from mudsem_torch.library import storage
-from mudsem_torch.library.index import Index, Postings, has_evidence
+from mudsem_torch.library.asking import NEW_TRACK, Asked, Tracks, ask, many, new_track, refuse, with_spellings
+from mudsem_torch.library.index import Index, Postings
 from mudsem_torch.library.ranker import Ranker
+from mudsem_torch.library.registry import AnyModel
 from mudsem_torch.library.tagger import Tagger
 from mudsem_torch.library.top import Best, batches, best_positive
 from mudsem_torch.library.weights import Weights
-from mudsem_torch.models.base import Model
 
 LONGEST_QUERY = 1000  # characters
 
@@ -67,7 +67,7 @@ class Library:
         return f"Library({self.weights.name}, {len(self):,} tracks, {len(self.weights.vocabulary):,} terms)"
 
     @property
-    def model(self) -> Model:
+    def model(self) -> AnyModel:
         return self.weights.model
 
     @property
@@ -91,63 +91,45 @@ class Library:
         """query, rank, track, score, and artist and title where the catalogue has them."""
         self.weights.require("search")
         texts, understood = [], []
-        for text in _many("queries", queries):
+        for text in many("queries", queries):
             try:
                 understood.append(self._understand(text))
                 texts.append(text)
             except MudsemError as error:
-                _refuse(str(error), strict)
+                refuse(str(error), strict)
         return self._hit_table(self._search(understood, top, method), pa.array(texts, pa.string()))
 
-    def similar(self, track: str, top: int = 10, *, other_artists: bool = False) -> list[Hit]:
-        """The tracks most like one in the index, never the track itself."""
-        return self._hits(self._similar(self._rows([track]), top, other_artists, strict=True))
+    def similar(
+        self, track: str | None = None, top: int = 10, *, other_artists: bool = False, **new: Any
+    ) -> list[Hit]:
+        """The tracks most like one in the index, never itself, or like a new one; see `annotate`."""
+        self.weights.require("similar")
+        return self._hits(self._similar(self._ask(self._one(track, new), True), top, other_artists))
 
     def similar_many(
-        self,
-        tracks: Iterable[str] | None = None,
-        top: int = 10,
-        *,
-        other_artists: bool = False,
-        strict: bool = False,
+        self, tracks: Tracks = None, top: int = 10, *, other_artists: bool = False, strict: bool = False
     ) -> pa.Table:
-        """The columns of `search_many`, for some tracks or for all."""
-        rows = self._rows(tracks)
-        best = self._similar(rows, top, other_artists, strict)
-        return self._hit_table(best, self.index.catalogue.tracks["track"].take(rows))
+        """The columns of `search_many`: for some indexed tracks, for all, or for a catalogue of new ones."""
+        self.weights.require("similar")
+        asked = self._ask(tracks, strict)
+        return self._hit_table(self._similar(asked, top, other_artists), asked.catalogue.tracks["track"])
 
-    def annotate(
-        self,
-        track: str | None = None,
-        top: int = 10,
-        *,
-        tags: Mapping[str, float] | Iterable[str] | None = None,
-    ) -> list[Label]:
-        """Suggest tags for a track in the index, or for a new one with these `tags`. Its own are left out."""
-        if (track is None) == (tags is None):
-            raise MudsemError("annotate takes either a track or its tags")
-        table = self.annotate_many(one_track(tags) if track is None else [track], top, strict=True)
+    def annotate(self, track: str | None = None, top: int = 10, **new: Any) -> list[Label]:
+        """Suggest tags for a track, leaving its own out.
+
+        In place of an indexed `track`, describe a new one by any of `tags=` (a list, or a mapping to counts),
+        `audio=` (a file) and `features=` (a mapping, or the values in the order of training).
+        """
+        self.weights.require("annotate")
+        table = self.annotate_many(self._one(track, new), top, strict=True)
         return list(map(Label, table["tag"].to_pylist(), table["score"].to_pylist()))
 
-    def annotate_many(
-        self, tracks: Iterable[str] | Catalogue | None = None, top: int = 10, *, strict: bool = False
-    ) -> pa.Table:
+    def annotate_many(self, tracks: Tracks = None, top: int = 10, *, strict: bool = False) -> pa.Table:
         """track, rank, tag, score: for some indexed tracks, for all, or for a catalogue of new ones."""
         self.weights.require("annotate")
         check_integer("top", top, 1)
-        vocabulary = self.weights.vocabulary
-        if isinstance(tracks, Catalogue):
-            catalogue, vectors = tracks, self.weights.fold_in(tracks)
-            if unknown := vocabulary.unknown_tags(catalogue):
-                message = f"the model does not know {_with_spellings(unknown, vocabulary.terms)}"
-                if not has_evidence(vectors).any():
-                    raise MudsemError(f"there is no evidence: {message}")
-                log.warning("%s", message)
-        else:
-            rows = self._rows(tracks)
-            catalogue, vectors = self.index.catalogue.select(rows), self.index.vectors[rows]
+        vocabulary, (catalogue, vectors, _) = self.weights.vocabulary, self._ask(tracks, strict)
         ids, own = catalogue.tracks["track"], vocabulary.own_labels(catalogue)
-        _check_evidence(ids, has_evidence(vectors), strict)
         runs = batches(len(catalogue), own.width)
         best = Best.join(
             [best_positive(self.tagger.scores(vectors[run], own[run]), top, run.start) for run in runs]
@@ -179,7 +161,7 @@ class Library:
                 f"a query is text of at most {LONGEST_QUERY:,} characters, not {str(text)[:40]!r}"
             )
         query = self.ranker.parse(text)
-        unknown = _with_spellings(query.unknown, self.index.postings.terms)
+        unknown = with_spellings(query.unknown, self.index.postings.terms)
         if not query.required:
             cause = f"no track is tagged {unknown}" if unknown else "it has no word to search for"
             raise MudsemError(f"cannot search for {text!r}: {cause}")
@@ -194,29 +176,35 @@ class Library:
             [best_positive(self.ranker.search(queries[run], method), top, run.start) for run in runs]
         )
 
-    def _similar(self, rows: np.ndarray, top: int, other_artists: bool, strict: bool) -> Best:
-        self.weights.require("similar")
+    def _similar(self, asked: Asked, top: int, other_artists: bool) -> Best:
         check_integer("top", top, 1)
-        vectors = self.index.vectors[rows]
-        _check_evidence(self.index.catalogue.tracks["track"].take(rows), has_evidence(vectors), strict)
         if other_artists:
             artists = torch.as_tensor(self.index.catalogue.groups("artist"), device=self.model.device)
+            if asked.rows is None:
+                raise MudsemError("leaving the artist out works for indexed tracks, whose artists are known")
             if artists.max() < 0:
                 raise MudsemError("the catalogue names no artists. Train with a tracks table that has them")
         parts = []
-        for run in batches(len(rows), max(len(self), len(self.weights.vocabulary))):
-            scores = self.ranker.similarity(vectors[run])
-            scores[np.arange(len(scores)), rows[run]] = 0
-            if other_artists:
-                own = artists[rows[run]][:, None]
-                scores.masked_fill_((own == artists) & (own >= 0), 0)
+        for run in batches(len(asked.vectors), max(len(self), self.ranker.width)):
+            scores = self.ranker.similarity(asked.vectors[run])
+            if asked.rows is not None:
+                scores[np.arange(len(scores)), asked.rows[run]] = 0
+                if other_artists:
+                    own = artists[asked.rows[run]][:, None]
+                    scores.masked_fill_((own == artists) & (own >= 0), 0)
             parts.append(best_positive(scores, top, run.start))
         return Best.join(parts)
 
-    def _rows(self, tracks: Iterable[str] | None) -> np.ndarray:
-        if tracks is None:
-            return np.arange(len(self))
-        return np.array([self.index.catalogue.row_of(track) for track in _many("tracks", tracks)], dtype=int)
+    def _ask(self, tracks: Tracks, strict: bool) -> Asked:
+        return ask(self.weights, self.index, tracks, strict)
+
+    def _one(self, track: str | None, new: Mapping[str, Any]) -> Tracks:
+        given = {
+            key: value for key, value in check_keys("argument", new, NEW_TRACK).items() if value is not None
+        }
+        if (track is None) != bool(given):
+            raise MudsemError(f"give either a track, or a new one's {', '.join(NEW_TRACK)}")
+        return [track] if track is not None else new_track(self.weights, **given)
 
     def _hits(self, best: Best) -> list[Hit]:
         found = self.index.catalogue.tracks.take(best.items).to_pydict()
@@ -233,25 +221,3 @@ class Library:
 def load(run: str | os.PathLike[str], device: Device = "cpu") -> Library:
     """Open a run folder, or the `model/` inside it."""
     return Library(*storage.read(Path(run).expanduser(), choose_device(device)))
-
-
-def _many(name: str, values: Iterable[str]) -> Iterable[str]:
-    if isinstance(values, str):
-        raise MudsemError(f"{name} must be a list of texts, not the one text {values!r}")
-    return values
-
-
-def _with_spellings(unknown: list[str], known: list[str]) -> str:
-    named = ", ".join(f"{word!r}{near_spellings(tag_key(word), known)}" for word in unknown[:5])
-    return named + (f" and {len(unknown) - 5:,} more" if len(unknown) > 5 else "")
-
-
-def _check_evidence(ids: pa.Array, evidence: torch.Tensor, strict: bool) -> None:
-    if without := ids.filter((~evidence).cpu().numpy()).to_pylist():
-        _refuse(f"there is no evidence for track {some(without)}: no tag that the model knows", strict)
-
-
-def _refuse(message: str, strict: bool) -> None:
-    if strict:
-        raise MudsemError(message)
-    log.warning("%s", message)

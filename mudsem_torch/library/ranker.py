@@ -14,7 +14,7 @@ from mudsem_torch.data.text import Query, parse_query
 from mudsem_torch.errors import check_choice
 from mudsem_torch.library.index import Index
 from mudsem_torch.library.weights import Weights
-from mudsem_torch.models.base import Vectors
+from mudsem_torch.models.base import CountModel, Vectors
 
 CERTAIN = 1e6  # the count of a query's words: they are meant, so no prior should dilute them
 
@@ -22,6 +22,7 @@ CERTAIN = 1e6  # the count of a query's words: they are meant, so no prior shoul
 class Ranker:
     def __init__(self, weights: Weights, index: Index) -> None:
         self.vocabulary, self.model, self.index = weights.vocabulary, weights.model, index
+        self.width = len(weights.vocabulary) + (weights.codebook.width if weights.codebook else 0)
 
     @cached_property
     def known_terms(self) -> set[str]:
@@ -31,7 +32,10 @@ class Ranker:
         return parse_query(text, self.known_terms, self.vocabulary.kind)
 
     def search(self, queries: Sequence[Query], method: str | None = None) -> Tensor:
-        """(queries, tracks): the model's score from 0 to 1, plus 1 for a track that has every query word.
+        """(queries, tracks): the model's score from 0 to 1.
+
+        A track that has every query word scores 1 more than the geometric mean of that and of how strongly it
+        has them.
 
         The methods are "likelihood", P(q|t) for each word of the query; "latent", the cosine between the
         track and the folded-in query; and "words", the cosine between the query and the predicted words.
@@ -40,7 +44,10 @@ class Ranker:
         scorer = {"likelihood": self._likelihood, "latent": self._latent, "words": self._words}[method]
         scores = scorer(self._encode(queries)).clamp_(0, 1 - 1e-6)
         for row, query in zip(scores, queries, strict=True):
-            row[torch.tensor(self.index.postings.having(query.required), device=row.device)] += 1
+            matches = self.index.postings.having(query.required)
+            strengths = self.index.postings.strength(query.required, matches)
+            at, own = (torch.tensor(values, device=row.device) for values in (matches, strengths))
+            row[at] = 1 + (row[at].clamp(min=1e-6) * own).sqrt()
         return scores
 
     def similarity(self, vectors: Vectors) -> Tensor:
@@ -58,7 +65,7 @@ class Ranker:
         ]
         columns = np.array([number for row in rows for number in row], dtype=np.int32)
         entries = np.full(len(columns), CERTAIN, np.float32), columns, np.cumsum([0, *map(len, rows)])
-        return as_counts(sparse.csr_array(entries, (len(rows), len(numbers)))).to(self.model.device)
+        return as_counts(sparse.csr_array(entries, (len(rows), self.width))).to(self.model.device)
 
     def _likelihood(self, queries: Counts) -> Tensor:
         """The geometric mean of P(w|t) over each query's words."""
@@ -66,11 +73,12 @@ class Ranker:
         logs = vectors.new_zeros(len(queries), len(vectors))
         for place in range(int(lengths.max())):
             longer = (lengths > place).nonzero().squeeze(1)
-            words = self.model.components[queries.columns[queries.offsets[longer] + place]]
+            words = self._components[queries.columns[queries.offsets[longer] + place]]
             logs.index_add_(0, longer, (words @ vectors.T).log_())
         return logs.div_(lengths.clamp(min=1)[:, None]).exp_().mul_(lengths[:, None] > 0)
 
     def _latent(self, queries: Counts) -> Tensor:
+        assert isinstance(self.model, CountModel)
         folded = self.model.transform(queries)
         if isinstance(folded, Counts):
             return self.similarity(folded)
@@ -78,7 +86,11 @@ class Ranker:
 
     def _words(self, queries: Counts) -> Tensor:
         units = queries.with_values(queries.spread(queries.lengths().float().rsqrt()))
-        return ((units @ self.model.components) @ self._dense_vectors.T).div_(self._word_norms)
+        return ((units @ self._components) @ self._dense_vectors.T).div_(self._word_norms)
+
+    @cached_property
+    def _components(self) -> Tensor:
+        return self.model.word_components()
 
     @property
     def _dense_vectors(self) -> Tensor:
@@ -92,7 +104,7 @@ class Ranker:
     @cached_property
     def _word_norms(self) -> Tensor:
         """The length of each track's predicted words, without making them."""
-        gram = self.model.components.T @ self.model.components
+        gram = self._components.T @ self._components
         squares = [((part @ gram) * part).sum(1) for part in self._dense_vectors.split(1 << 16)]
         return torch.cat(squares).clamp_(min=1e-30).sqrt_()
 

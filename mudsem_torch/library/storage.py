@@ -15,19 +15,21 @@ from filelock import FileLock
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from scipy import sparse
+from torch import nn
 
 from mudsem_torch.counts import Counts
 from mudsem_torch.data.catalogue import Catalogue
+from mudsem_torch.data.measures import Measures
 from mudsem_torch.data.vocabulary import Vocabulary
 from mudsem_torch.errors import MudsemError, some
 from mudsem_torch.files import flush, write_json
 from mudsem_torch.library.index import Index, Postings
 from mudsem_torch.library.weights import Weights
-from mudsem_torch.models import build_model
+from mudsem_torch.models.part import assemble, describe
 
 FORMAT = 1
 MANIFEST, LOCK = "manifest.json", ".lock"
-_CSR = ("offsets", "columns", "values")
+_CSR, _POSTINGS = ("offsets", "columns", "values"), ("offsets", "rows", "strengths")
 
 
 def save(run: Path, weights: Weights, index: Index, replace: bool) -> None:
@@ -67,7 +69,7 @@ def read(run: Path, device: torch.device) -> tuple[Weights, Index]:
         with _reading(folder / manifest["weights"]) as part:
             weights = _read_weights(part, device)
         with _reading(folder / manifest["index"]) as part:
-            return weights, _read_index(part, len(weights.vocabulary), device)
+            return weights, _read_index(part, device)
     except MudsemError:
         if _manifest(folder) == manifest:
             raise
@@ -130,35 +132,45 @@ def _reading(path: Path) -> Iterator[Path]:
 
 def _write_weights(folder: Path, weights: Weights) -> None:
     vocabulary = {field.name: getattr(weights.vocabulary, field.name) for field in fields(Vocabulary)}
-    write_json(folder / "settings.json", {"settings": weights.settings, "options": weights.model.options})
+    parts = {name: part for name in ("model", "codebook") if (part := getattr(weights, name)) is not None}
+    write_json(folder / "settings.json", weights.settings)
     write_json(folder / "vocabulary.json", vocabulary, indent=None)
-    _write_tensors(folder / "model.safetensors", weights.model.state_dict())
+    write_json(folder / "parts.json", {name: describe(part) for name, part in parts.items()}, indent=None)
+    _write_tensors(folder / "model.safetensors", nn.ModuleDict(parts).state_dict())
 
 
 def _read_weights(folder: Path, device: torch.device) -> Weights:
-    saved = json.loads((folder / "settings.json").read_bytes())
-    model = build_model(saved["settings"]["model"], saved["options"])
-    model.load_state_dict(load_file(folder / "model.safetensors"))
-    vocabulary = Vocabulary(**json.loads((folder / "vocabulary.json").read_bytes()))
-    return Weights(saved["settings"], vocabulary, model.to(device))
+    settings, vocabulary, described = (
+        json.loads((folder / f"{name}.json").read_bytes()) for name in ("settings", "vocabulary", "parts")
+    )
+    parts = {name: assemble(description) for name, description in described.items()}
+    nn.ModuleDict(parts).load_state_dict(load_file(folder / "model.safetensors"))
+    return Weights(
+        settings, Vocabulary(**vocabulary), **{name: part.to(device) for name, part in parts.items()}
+    )
 
 
 def _write_index(folder: Path, index: Index) -> None:
     catalogue, postings, vectors = index.catalogue, index.postings, index.vectors
     counts = catalogue.counts.indptr, catalogue.counts.indices, catalogue.counts.data
-    tensors = {"parts": index.parts, "postings.offsets": postings.offsets, "postings.rows": postings.rows}
+    tensors = {"parts": index.parts} | {f"postings.{name}": getattr(postings, name) for name in _POSTINGS}
+    for name, measures in catalogue.measures.items():
+        tensors |= {f"{name}.offsets": measures.offsets.copy(), f"{name}.values": measures.values}
     tensors |= {f"counts.{name}": part for name, part in zip(_CSR, counts, strict=True)}
     if isinstance(vectors, Counts):
-        _write_tensors(folder / "vectors.safetensors", {name: getattr(vectors, name) for name in _CSR})
+        _write_tensors(
+            folder / "vectors.safetensors", {name: getattr(vectors, name) for name in (*_CSR, "width")}
+        )
     else:
         _write_tensors(folder / "vectors.safetensors", {"vectors": vectors})
     _write_tensors(folder / "index.safetensors", tensors)
     pq.write_table(catalogue.tracks, folder / "tracks.parquet")
     names = {"generated": catalogue.generated, "tags": catalogue.tags, "terms": postings.terms}
+    names["measures"] = {name: measures.names for name, measures in catalogue.measures.items()}
     write_json(folder / "names.json", names, indent=None)
 
 
-def _read_index(folder: Path, width: int, device: torch.device) -> Index:
+def _read_index(folder: Path, device: torch.device) -> Index:
     """Tensors are mapped, not read, so a query pays only for those that it touches."""
     arrays = {name: tensor.numpy() for name, tensor in load_file(folder / "index.safetensors").items()}
     names = json.loads((folder / "names.json").read_bytes())
@@ -167,11 +179,15 @@ def _read_index(folder: Path, width: int, device: torch.device) -> Index:
     offsets, columns, values = (arrays[f"counts.{name}"] for name in _CSR)
     counts = sparse.csr_array((values, columns, offsets), (tracks.num_rows, len(names["tags"])))
     stored = load_file(folder / "vectors.safetensors")
-    vectors = stored["vectors"] if "vectors" in stored else Counts(width=width, **stored)
+    vectors = stored["vectors"] if "vectors" in stored else Counts(width=int(stored.pop("width")), **stored)
     if len(vectors) != tracks.num_rows:
         raise ValueError(f"{len(vectors):,} vectors for {tracks.num_rows:,} tracks")
-    postings = Postings(names["terms"], arrays["postings.offsets"], arrays["postings.rows"])
-    catalogue = Catalogue(tracks, names["tags"], counts, names["generated"])
+    postings = Postings(names["terms"], *(arrays[f"postings.{name}"] for name in _POSTINGS))
+    measures = {
+        name: Measures(columns, arrays[f"{name}.offsets"], arrays[f"{name}.values"])
+        for name, columns in names["measures"].items()
+    }
+    catalogue = Catalogue(tracks, names["tags"], counts, names["generated"], measures)
     return Index(catalogue, arrays["parts"], vectors.to(device), postings)
 
 

@@ -3,28 +3,58 @@
 from dataclasses import dataclass
 from typing import Any
 
+from mudsem_torch.counts import Counts, beside
 from mudsem_torch.data.catalogue import Catalogue
 from mudsem_torch.data.vocabulary import Vocabulary
 from mudsem_torch.errors import MudsemError
-from mudsem_torch.models import MODELS
-from mudsem_torch.models.base import Model, Vectors
+from mudsem_torch.library.registry import MODELS, AnyModel
+from mudsem_torch.models.base import Vectors
+from mudsem_torch.muswords.codebook import Codebook
+from mudsem_torch.muswords.hearing import Needs
+from mudsem_torch.muswords.track_model import TrackModel
+
+_OF_WORDS = ("search", "annotate", "aspects")
 
 
 @dataclass(frozen=True, eq=False)
 class Weights:
     settings: dict[str, Any]  # the arguments of `train` that give this model again
     vocabulary: Vocabulary
-    model: Model
+    model: AnyModel
+    codebook: Codebook | None = None
 
     @property
     def name(self) -> str:
         return self.settings["model"]
 
+    @property
+    def answers(self) -> list[str]:
+        return [query for query in self.model.answers if len(self.vocabulary) or query not in _OF_WORDS]
+
+    @property
+    def needs(self) -> Needs:
+        """What the model takes from a track's sound."""
+        if isinstance(self.model, TrackModel):
+            return self.model.needs
+        return self.codebook.needs if self.codebook else Needs()
+
+    def encode(self, catalogue: Catalogue) -> Counts:
+        """(tracks, terms and then muswords)"""
+        return beside(
+            [part.encode(catalogue) for part in (self.vocabulary, self.codebook) if part is not None]
+        )
+
     def fold_in(self, catalogue: Catalogue) -> Vectors:
         """One vector a track, of zeros where the model knows nothing about it."""
-        return self.model.transform(self.vocabulary.encode(catalogue))
+        if isinstance(self.model, TrackModel):
+            return self.model.transform(catalogue, self.vocabulary)
+        return self.model.transform(self.encode(catalogue))
 
     def require(self, query: str) -> None:
         if query not in self.model.answers:
             able = ", ".join(name for name, kind in MODELS.items() if query in kind.answers)
             raise MudsemError(f"model {self.name} cannot answer {query!r}. These models can: {able}")
+        if query not in self.answers:
+            raise MudsemError(
+                f"this run cannot answer {query!r}: it was trained with no tags. It can answer 'similar'"
+            )

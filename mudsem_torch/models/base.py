@@ -1,15 +1,14 @@
 """What every model shares: `fit`, as a loop over passes that a trainer can also drive and checkpoint."""
 
-import inspect
 import math
 from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Self
 
-import torch
 from torch import Tensor, nn
 
 from mudsem_torch.counts import Counts, as_counts
-from mudsem_torch.errors import MudsemError
+from mudsem_torch.errors import MudsemError, check_integer
+from mudsem_torch.models.part import Part
 
 Vectors = Tensor | Counts
 
@@ -21,39 +20,47 @@ class Halves(NamedTuple):
     hidden: Counts
 
 
-class Model(nn.Module):
-    """Tensors in, tensors out, with one row a track. The fitted state is the module's buffers."""
+class Model(Part):
+    """What a library asks of its model, given the vectors of some tracks."""
 
     answers: ClassVar[tuple[str, ...]]  # the queries that a library with this model can answer
     search_methods: ClassVar[tuple[str, ...]] = ("latent",)  # see `Ranker.search`; the first is the default
 
-    components: Tensor  # (words, k), in the models that search by "likelihood" or by "words"
+    def embed(self, vectors: Any) -> Vectors:
+        """The unit vectors whose dot product says how alike two tracks are."""
+        return nn.functional.normalize(vectors)
 
-    def __init__(self, *buffers: str) -> None:
-        super().__init__()
-        for name in buffers:
-            self.register_buffer(name, torch.empty(0, device="cpu"))
-        self.register_load_state_dict_pre_hook(_take_shapes)
+    def word_components(self) -> Tensor:
+        """(words, k), such that a track's words are about `vector @ word_components().T`."""
+        raise NotImplementedError
 
-    @property
-    def device(self) -> torch.device:
-        return next(self.buffers()).device
+    def predict(self, vectors: Any) -> Tensor:
+        """(tracks, words): how much of each word the model expects. For models that answer "annotate"."""
+        return vectors @ self.word_components().T
 
-    @property
-    def options(self) -> dict[str, Any]:
-        """The constructor's arguments, which with the buffers are all that a saved model holds."""
-        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+    def word_shares(self) -> Tensor:
+        """(words, k): each word's share of each factor. For models that answer "aspects"."""
+        return nn.functional.normalize(self.word_components(), p=1, dim=0)
 
-    def fit(self, counts: Any, validation: Halves | None = None) -> Self:
-        """Fit to a (tracks, words) matrix, on the GPU if the matrix or the model is on one."""
-        self.start_fit(counts, validation).run()
+
+class CountModel(Model):
+    """A model of a (tracks, columns) matrix of counts: of words and then, if there is sound, of muswords."""
+
+    facts = ("words", "muswords")
+    words = muswords = 0
+
+    def fit(self, counts: Any, validation: Halves | None = None, muswords: int = 0) -> Self:
+        """Fit, on the GPU if the matrix or the model is on one. The last `muswords` columns are of sound."""
+        self.start_fit(counts, validation, muswords).run()
         return self
 
-    def start_fit(self, counts: Any, validation: Halves | None = None) -> "Fitting":
+    def start_fit(self, counts: Any, validation: Halves | None = None, muswords: int = 0) -> "Fitting":
         """Set up a fit that the caller steps through."""
         counts = as_counts(counts)
         if counts.nnz == 0:
             raise MudsemError("there is nothing to fit: every count is zero")
+        self.muswords = check_integer("muswords", muswords, 0, counts.width)
+        self.words = counts.width - self.muswords
         if counts.device.type != "cpu":
             self.to(counts.device)
         if validation is not None:
@@ -62,31 +69,16 @@ class Model(nn.Module):
 
     def transform(self, counts: Any) -> Vectors:
         """Fold tracks in, changing nothing. A track with no counts gets a row of zeros: no evidence."""
-        counts, width = as_counts(counts), len(next(self.buffers()))
+        counts, width = as_counts(counts), self.words + self.muswords
         if width == 0:
             raise MudsemError(f"this {type(self).__name__} has not been fitted")
         if counts.width != width:
             raise MudsemError(f"the model was fitted to {width:,} columns, but was given {counts.width:,}")
         return self._transform(counts.to(self.device))
 
-    def embed(self, vectors: Any) -> Vectors:
-        """The unit vectors whose dot product says how alike two tracks are."""
-        return nn.functional.normalize(vectors)
-
-    def predict(self, vectors: Any) -> Tensor:
-        """(tracks, words): how much of each word the model expects. For models that answer "annotate"."""
-        raise NotImplementedError
-
-    def word_shares(self) -> Tensor:
-        """(words, k): each word's share of each factor. For models that answer "aspects"."""
-        raise NotImplementedError
-
     def backend(self, counts: Counts) -> str:
         """Name the kernels that a fit to these counts runs on."""
         return "torch"
-
-    def extra_repr(self) -> str:
-        return ", ".join(f"{name}={value!r}" for name, value in self.options.items())
 
     def _start_fit(self, counts: Counts, validation: Halves | None) -> "Fitting":
         raise NotImplementedError
@@ -95,20 +87,14 @@ class Model(nn.Module):
         raise NotImplementedError
 
 
-def _take_shapes(model: Model, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
-    """Buffers take their shapes from the data, so loading takes them from the state."""
-    for name, buffer in list(model.named_buffers(recurse=False)):
-        if prefix + name in state:
-            setattr(model, name, torch.empty_like(state[prefix + name], device=buffer.device))
-
-
-class FactorModel(Model):
-    """A model in which a track's words are about `vector @ components.T`."""
+class FactorModel(CountModel):
+    """A model in which a track's counts are about `vector @ components.T`."""
 
     answers = ("search", "similar", "annotate", "aspects")
     search_methods: ClassVar[tuple[str, ...]] = ("words", "latent")
 
     k: int
+    components: Tensor  # (words + muswords, k)
 
     def transform(self, counts: Any) -> Tensor:
         """Fold tracks in, (tracks, k), changing nothing. A track with no counts gets a row of zeros."""
@@ -116,11 +102,8 @@ class FactorModel(Model):
         assert isinstance(vectors, Tensor)
         return vectors
 
-    def predict(self, vectors: Tensor) -> Tensor:
-        return vectors @ self.components.T
-
-    def word_shares(self) -> Tensor:
-        return nn.functional.normalize(self.components, p=1, dim=0)
+    def word_components(self) -> Tensor:
+        return self.components[: self.words]
 
 
 class Fitting:
@@ -128,7 +111,7 @@ class Fitting:
 
     saved: ClassVar[tuple[str, ...]] = ()  # the attributes that change from pass to pass
 
-    def __init__(self, model: Model, max_passes: int) -> None:
+    def __init__(self, model: Part, max_passes: int) -> None:
         self.model, self.max_passes = model, max_passes
         self.passes, self.converged = 0, False
 
@@ -168,11 +151,17 @@ class Fitting:
 
 
 class OneStep(Fitting):
-    """The fit of a model that has a closed form."""
+    """The fit of a model that is solved in one go. Resumed, it is solved again."""
 
-    def __init__(self, model: Model, solve: Callable[[], dict[str, float]]) -> None:
+    def __init__(self, model: Part, solve: Callable[[], dict[str, float]]) -> None:
         super().__init__(model, max_passes=1)
         self.solve = solve
+
+    def state_dict(self) -> dict[str, Any]:
+        return {}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        pass
 
     def _step(self) -> dict[str, float]:
         return self.solve()

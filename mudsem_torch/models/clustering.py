@@ -23,7 +23,7 @@ def clustered_start(counts: Counts, k: int, generator: torch.Generator) -> Tenso
     Each is mixed with the catalogue's own word frequencies, since a multiplicative update cannot leave
     zero; they are jittered so that clusters which coincide can part.
     """
-    tagged = counts.lengths().nonzero().squeeze(1)
+    tagged = counts.filled_rows()
     order = torch.randperm(len(tagged), generator=generator, device="cpu")[: max(10_000, 50 * k)]
     sample = counts[tagged[order.to(counts.device)]]
     rows = unit_rows(sample, inverse_frequency(sample))

@@ -1,5 +1,6 @@
 """EM for the aspect model (Levy 2012, Eq. 2.10 to 2.12), written once for training and folding-in."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -67,19 +68,19 @@ class Shard(NamedTuple):
     by_word: Counts  # transposed: the words that P(z|t) is asked to explain
 
 
-def make_shards(counts: Counts, k: int, track_keys: Tensor | None, word_keys: Tensor) -> list[Shard]:
-    """Lay the counts out for `em_pass`: plainly or, given `track_keys`, for cross-fitting.
+def make_shards(counts: Counts, k: int, keys: Sequence[Tensor] | None = None) -> list[Shard]:
+    """Lay the counts out for `em_pass`: plainly or, given `keys` to `toss`, for cross-fitting.
 
     Plain EM lets a word vote for the aspect that then explains it, so aspects shrink towards single
     words and predict unseen tags badly. Cross-fitting makes two rows of each track. Each fits its P(z|t)
     to one half of the words and explains the other half, so aspects learn which words go together.
     """
-    if track_keys is None:
+    if keys is None:
         chunks = counts.chunks(shard_size(k, counts.device))
         return [Shard(rows, chunk, chunk.transposed()) for rows, chunk in chunks]
     shards = []
     for rows, chunk in counts.chunks(shard_size(k, counts.device) // 2):
-        heads = toss(chunk, track_keys[rows], word_keys)
+        heads = toss(chunk, keys[0][rows], keys[1])
         one, other = chunk.keep(heads), chunk.keep(~heads)
         doubled = slice(2 * rows.start, 2 * rows.stop)
         shards.append(Shard(doubled, stack([one, other]), stack([other, one]).transposed()))
@@ -101,10 +102,10 @@ def em_pass(
     shards: list[Shard],
     aspect_given_track: Tensor,
     word_given_aspect: Tensor,
-    track_prior: float,
+    track_prior: float | None,
     beta: float,
 ) -> tuple[Tensor, Tensor]:
-    """One pass over the tracks (Algorithm 2.3), which updates P(z|t) in place.
+    """One pass over the tracks (Algorithm 2.3), which updates P(z|t) in place unless it is given no prior.
 
     Returns the expected counts (words, k) for the M-step on P(w|z), and the log-likelihood before the pass.
     """
@@ -114,6 +115,12 @@ def em_pass(
         tracks = aspect_given_track[shard.rows]
         _, predicted = e_step(shard.by_word, word_given_aspect, tracks, beta, add_to=by_word)
         likelihood += log_likelihood(shard.by_word, predicted)
-        by_track, _ = e_step(shard.by_track, tracks, word_given_aspect, beta)
-        m_step(by_track, track_prior / tracks.shape[1], dim=1, out=tracks)
+        if track_prior is not None:
+            by_track, _ = e_step(shard.by_track, tracks, word_given_aspect, beta)
+            m_step(by_track, track_prior / tracks.shape[1], dim=1, out=tracks)
     return by_word, likelihood
+
+
+def mean_log_likelihood(counts: Counts, aspects: Tensor, word_given_aspect: Tensor) -> Tensor:
+    _, predicted = e_step(counts, aspects, word_given_aspect)
+    return log_likelihood(counts, predicted) / counts.values.sum(dtype=torch.float64)

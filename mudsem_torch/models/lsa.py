@@ -33,7 +33,13 @@ class LSA(FactorModel):
 
     def word_shares(self) -> Tensor:
         """Squared loadings, since the loadings have signs."""
-        return self.components.square()
+        return self.word_components().square()
+
+    def predict(self, vectors: Tensor) -> Tensor:
+        """From at most a third as many components as there are words: all would just repeat a track's own."""
+        rank = max(self.words // 3, 1)
+        scores = vectors[:, :rank] @ self.word_components()[:, :rank].T
+        return scores.masked_fill_(scores.abs() < 1e-5 * vectors.norm(dim=1, keepdim=True), 0)  # rounding
 
     def _start_fit(self, counts: Counts, validation: Halves | None) -> Fitting:
         return OneStep(self, lambda: self._solve(counts))

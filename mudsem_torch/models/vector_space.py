@@ -5,11 +5,11 @@ from typing import Any
 from torch import Tensor
 
 from mudsem_torch.counts import Counts
-from mudsem_torch.models.base import Fitting, Halves, Model, OneStep
+from mudsem_torch.models.base import CountModel, Fitting, Halves, OneStep
 from mudsem_torch.models.tfidf import inverse_frequency, unit_rows
 
 
-class VectorSpace(Model):
+class VectorSpace(CountModel):
     """Tf-idf and cosine. `transform` gives sparse unit rows, (tracks, words)."""
 
     answers = ("search", "similar")

@@ -16,12 +16,13 @@ def train(catalogue: Catalogue, model: str = "aspect", *, device: Device = None,
     """Fit a model to the catalogue's training tracks, and index every track.
 
     Args:
-        model: "aspect", "lsa", "nmf" or "vector_space".
+        model: a name in `library.registry.MODELS`, such as "aspect".
         device: by default a GPU, if there is one.
         settings: k, seed and the other fields of `Settings`, and the model's own options.
     """
     if not isinstance(catalogue, Catalogue):
         raise MudsemError("train takes a catalogue: pass it read_catalogue(tags=...)")
-    job = Job(catalogue, Settings.of(model=model, **settings))
-    job.start(choose_device(device)).run()
+    device = choose_device(device)
+    job = Job(catalogue, Settings.of(model=model, **settings), device)
+    job.start(device).run()
     return job.library()

@@ -1,60 +1,119 @@
-"""One training: split, vocabulary, counts, model, index."""
+"""One training: sound, split, vocabulary, counts, model, index."""
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 import torch
 
+from mudsem_torch.counts import Counts
 from mudsem_torch.data.catalogue import Catalogue
 from mudsem_torch.data.split import TRAIN, VALIDATION, artist_groups, halve_tags
 from mudsem_torch.data.vocabulary import Vocabulary, default_min_tracks
-from mudsem_torch.devices import describe_device
+from mudsem_torch.devices import Device, choose_device, describe_device
 from mudsem_torch.errors import MudsemError
 from mudsem_torch.library import Library
 from mudsem_torch.library.weights import Weights
 from mudsem_torch.models.base import Fitting, Halves
+from mudsem_torch.muswords.codebook import Codebook
+from mudsem_torch.muswords.hearing import Needs, features_of, listen
+from mudsem_torch.muswords.track_model import TrackModel
 from mudsem_torch.pipeline.settings import Settings
 
 log = logging.getLogger(__name__)
 
 
 class Job:
-    """The model and its vocabulary learn from the training tracks alone; the index has every track."""
+    """The model and its vocabularies learn from the training tracks alone; the index has every track.
 
-    def __init__(self, catalogue: Catalogue, settings: Settings) -> None:
-        self.catalogue, self.settings, self.model = catalogue, settings, settings.build_model()
-        terms = catalogue.term_counts(settings.terms)
-        if terms.nnz == 0:
-            raise MudsemError("no track has a term to learn from. Check the tags and their counts")
+    Making a job reads the audio, on `device`.
+    """
+
+    def __init__(self, catalogue: Catalogue, settings: Settings, device: Device = "cpu") -> None:
+        self.model = settings.build_model()
+        if not isinstance(self.model, TrackModel):
+            settings = _with_sound_settled(settings, catalogue)
+        self.settings, self.codebook = settings, None
+        if not isinstance(self.model, TrackModel) and settings.scale and settings.muswords:
+            self.codebook = Codebook(
+                settings.muswords, 1, settings.codebook_size, settings.codebook_threshold
+            )
+        self.catalogue = catalogue = listen(catalogue, self._needs(catalogue), choose_device(device))
+        if catalogue.term_counts(settings.terms).nnz == 0 and not self._needs(catalogue):
+            cause = (
+                "Check the tags and their counts"
+                if catalogue.tags or not catalogue.has_sound
+                else "Give data.tags"
+            )
+            raise MudsemError(f"no track has a term to learn from. {cause}")
         min_tracks = settings.min_tracks or default_min_tracks(catalogue)
         self.parts = self._split(min_tracks)
         self.training = training_rows(catalogue, self.parts, settings)
         self.vocabulary = Vocabulary.learn(
             catalogue, self.training, settings.terms, settings.weighting, min_tracks
         )
+        self.weights = Weights(settings.flat(), self.vocabulary, self.model, self.codebook)
 
     def start(self, device: torch.device) -> Fitting:
-        counts = self.vocabulary.encode(self.catalogue)[self.training]
-        counts = counts[counts.lengths().nonzero().squeeze(1)].to(device)
+        self.model.to(device)
+        if isinstance(self.model, TrackModel):
+            log.info(
+                "Fitting %s to %s tracks on %s, torch back end",
+                self.settings.model,
+                f"{len(self.training):,}",
+                describe_device(device),
+            )
+            return self.model.start_fit(self.catalogue.select(self.training), self.vocabulary)
+        counts = self._counts(device)
+        muswords = counts.width - len(self.vocabulary)
         log.info(
-            "Fitting %s to %s tracks and %s terms on %s, %s back end",
+            "Fitting %s to %s tracks and %s terms%s on %s, %s back end",
             self.settings.model,
             f"{len(counts):,}",
-            f"{counts.width:,}",
+            f"{len(self.vocabulary):,}",
+            f", with {muswords:,} {self.settings.muswords} muswords," * bool(muswords),
             describe_device(device),
             self.model.backend(counts),
         )
-        return self.model.start_fit(counts, self._validation())
+        return self.model.start_fit(counts, self._validation(), muswords)
 
     def library(self) -> Library:
         """Call this once the fit has finished."""
-        return Library.of(
-            Weights(self.settings.flat(), self.vocabulary, self.model), self.catalogue, self.parts
-        )
+        return Library.of(self.weights, self.catalogue, self.parts)
+
+    def _needs(self, catalogue: Catalogue) -> Needs:
+        """With muswords comes each track's one Gaussian, for the protocols' peer."""
+        if isinstance(self.model, TrackModel):
+            return Needs(
+                features=features_of(catalogue, self.settings.descriptors) if self.model.listens else ()
+            )
+        if self.codebook is None:
+            return Needs()
+        if self.codebook.kind != "features":
+            return Needs(regions=[*self.codebook.needs.regions, "gaussian"])
+        regions = [] if "features" in catalogue.measures else ["gaussian"]
+        return Needs(regions, features_of(catalogue, self.settings.descriptors))
+
+    def _counts(self, device: torch.device) -> Counts:
+        """The training tracks' counts. The codebook is fitted on the way."""
+        if self.codebook is None:
+            counts = self.vocabulary.encode(self.catalogue)[self.training]
+        else:
+            training = self.catalogue.select(self.training)
+            words = self.vocabulary.encode(training)
+            words_a_track = float(words.values.sum()) / len(words.filled_rows()) if words.nnz else 1
+            self.codebook.total = (self.settings.scale or 0) * words_a_track
+            self.codebook.to(device).fit(training, self.settings.seed)
+            counts = self.weights.encode(training)
+        return counts[counts.filled_rows()].to(device)
 
     def _split(self, min_tracks: int) -> np.ndarray:
         """Hold artists out, except where that would leave a track with no term that the model knows."""
         terms, artists = self.catalogue.term_counts(self.settings.terms), artist_groups(self.catalogue)
+        if isinstance(self.model, TrackModel):
+            return self.settings.split.assign(artists, self.model.learns_from(self.catalogue))
+        if terms.nnz == 0:
+            return self.settings.split.assign(artists, self.catalogue.heard())
 
         def knows(rows: np.ndarray) -> np.ndarray:
             return terms @ (self.catalogue.tracks_per_term(self.settings.terms, rows) >= min_tracks) > 0
@@ -65,12 +124,30 @@ class Job:
         return parts
 
     def _validation(self) -> Halves | None:
+        """The seen half has the muswords too."""
         rows = np.flatnonzero(self.parts == VALIDATION)
-        if not len(rows):
+        if not len(rows) or not len(self.vocabulary):
             return None
-        return Halves(
-            *map(self.vocabulary.encode, halve_tags(self.catalogue.select(rows), self.settings.split.seed))
+        seen, hidden = halve_tags(self.catalogue.select(rows), self.settings.split.seed)
+        return Halves(self.weights.encode(seen), self.weights.encode(replace(hidden, measures={})))
+
+
+def _with_sound_settled(settings: Settings, catalogue: Catalogue) -> Settings:
+    """Fill in the defaults of `scale` and `muswords`, which depend on the data."""
+    if not catalogue.has_sound:
+        if settings.scale or (settings.muswords and settings.scale is None):
+            raise MudsemError("muswords need sound: give data.audio or data.features, or set scale=0")
+        return replace(settings, scale=0.0)
+    settled = replace(
+        settings,
+        scale=1.0 if settings.scale is None else settings.scale,
+        muswords=settings.muswords or "features",
+    )
+    if settled.scale and settled.muswords != "features" and not catalogue.has_audio:
+        raise MudsemError(
+            f"muswords={settled.muswords} needs data.audio. With data.features, set muswords=features"
         )
+    return settled
 
 
 def training_rows(catalogue: Catalogue, parts: np.ndarray, settings: Settings) -> np.ndarray:

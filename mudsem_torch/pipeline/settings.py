@@ -6,9 +6,10 @@ from typing import Any
 from mudsem_torch.data.split import Split
 from mudsem_torch.data.text import TERM_KINDS
 from mudsem_torch.data.vocabulary import WEIGHTINGS
-from mudsem_torch.errors import check_choice, check_integer, check_keys
-from mudsem_torch.models import build_model, options_of
-from mudsem_torch.models.base import Model
+from mudsem_torch.errors import check_choice, check_integer, check_keys, check_number
+from mudsem_torch.library.registry import AnyModel, build_model, options_of
+from mudsem_torch.muswords.codebook import KINDS
+from mudsem_torch.muswords.hearing import check_preset
 
 
 @dataclass(frozen=True)
@@ -20,13 +21,26 @@ class Settings:
     weighting: str = "sqrt"  # of the counts; the root gives one result for votes and for shares of votes
     min_tracks: int | None = None  # that a term must be on; None scales with the catalogue, from 1 to 5
     min_words: int = 1  # that a track must have to be trained on; Levy's well-tagged subset has 30
+    scale: float | None = (
+        None  # a track's musword count over the mean track's word count; None is 1 with sound
+    )
+    muswords: str | None = None  # their kind; None is "features"
+    codebook_size: int | None = None  # at most; None is 256 for "features" and 1000 for the others
+    codebook_threshold: float = 0.6  # of distance muswords, as a share of the track's best
+    descriptors: int = 178  # the preset to take from audio, where features are needed and none are given
     split: Split = field(default_factory=Split)
     options: dict[str, Any] = field(default_factory=dict)  # the model's own
 
     def __post_init__(self) -> None:
         check_choice("terms", self.terms, TERM_KINDS)
         check_choice("weighting", self.weighting, WEIGHTINGS)
-        for name, low in (("k", 1), ("seed", 0), ("min_tracks", 1), ("min_words", 1)):
+        if self.muswords is not None:
+            check_choice("muswords", self.muswords, KINDS)
+        if self.scale is not None:
+            object.__setattr__(self, "scale", check_number("scale", self.scale, 0, 1000))
+        check_number("codebook_threshold", self.codebook_threshold, 0, 1)
+        check_preset(self.descriptors)
+        for name, low in (("k", 1), ("codebook_size", 2), ("seed", 0), ("min_tracks", 1), ("min_words", 1)):
             if getattr(self, name) is not None or name in ("seed", "min_words"):
                 object.__setattr__(self, name, check_integer(name, getattr(self, name), low))
         built = self.build_model().options
@@ -50,5 +64,5 @@ class Settings:
         options = values.pop("options")
         return values | options
 
-    def build_model(self) -> Model:
+    def build_model(self) -> AnyModel:
         return build_model(self.model, self.options, k=self.k, seed=self.seed)

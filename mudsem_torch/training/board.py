@@ -17,6 +17,7 @@ TOP_TERMS = 10
 # Every run lists the same columns, since TensorBoard takes a sweep's columns from just one of its runs.
 HPARAMS_METRICS = (
     "validation/search/r_precision",
+    "validation/search/untagged_r_precision",
     "validation/retrieval/genre_map",
     "validation/retrieval/artist_map",
     "validation/annotation/ndcg_at_10",
@@ -44,7 +45,7 @@ class Board(TensorBoardLogger):
         for part in summary.hparams(hparams, dict.fromkeys(HPARAMS_METRICS, 0)):
             writer.file_writer.add_summary(part)
         self.log_metrics({name: metrics[name] for name in HPARAMS_METRICS if name in metrics}, step=0)
-        if "aspects" in library.model.answers:
+        if "aspects" in library.weights.answers:
             writer.add_text("aspects", aspects_table(library), 0)
         if isinstance(library.index.vectors, Tensor):
             _show_tracks(writer, library)
@@ -66,7 +67,9 @@ def _show_tracks(writer: Any, library: Library) -> None:
     known = np.flatnonzero(library.index.evidence.cpu().numpy())
     rows = np.sort(np.random.default_rng(0).permutation(known)[:EMBEDDED_TRACKS])
     details = catalogue.tracks.take(rows).select(["track", "artist", "title", "genre"]).to_pydict()
-    details["top tag"] = [catalogue.tags[tag] for tag in catalogue.counts[rows].argmax(axis=1)]
+    if catalogue.tags:
+        tops = zip(catalogue.counts[rows].argmax(axis=1), catalogue.tagged()[rows], strict=True)
+        details["top tag"] = [catalogue.tags[tag] if tagged else None for tag, tagged in tops]
     metadata = [
         [" ".join((cell or "?").split()) for cell in row] for row in zip(*details.values(), strict=True)
     ]

@@ -1,9 +1,12 @@
-"""The Lightning module. An epoch is one pass of the same `Fitting` that `Model.fit` steps through."""
+"""The Lightning modules. An epoch is one pass of the same `Fitting` that `Model.fit` steps through."""
 
 from typing import Any
 
 import pytorch_lightning as pl
+import torch
 
+from mudsem_torch.data.split import TRAIN, VALIDATION
+from mudsem_torch.muswords.track_map import TrackMap
 from mudsem_torch.pipeline import Job
 
 
@@ -31,8 +34,43 @@ class FitModule(pl.LightningModule):
                 logger.log_metrics(self.scores, step=self.fitting.passes)
         self.trainer.should_stop |= self.fitting.done
 
+    def results(self) -> tuple[dict[str, float], dict[str, Any]]:
+        """The finished model's own scores and figures, by name."""
+        return {}, {}
+
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["fitting"] = self.fitting.state_dict()
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self.fitting.load_state_dict(checkpoint["fitting"])
+
+
+class MapModule(FitModule):
+    """For `model=som`. It draws the U-matrix and the hit map, and measures the map's two errors."""
+
+    def results(self) -> tuple[dict[str, float], dict[str, Any]]:
+        from mudsem_torch.plots.maps import plot_units
+
+        model, job = self.job.model, self.job
+        assert isinstance(model, TrackMap)
+        points, present = model.points(job.catalogue, job.vocabulary)
+        scores = {}
+        for split, part in (("train", TRAIN), ("validation", VALIDATION)):
+            if len(some := points[present & torch.from_numpy(job.parts == part).to(present.device)]):
+                scores[f"{split}/map/quantisation_error"] = model.map.quantisation_error(some)
+                scores[f"{split}/map/topographic_error"] = model.map.topographic_error(some)
+        grid = model.map.positions.cpu().numpy(), model.map.grid == "hexagonal"
+        note = " (generated data)" * job.catalogue.generated
+        figures = {
+            "u_matrix": plot_units(
+                *grid, model.map.u_matrix().cpu().numpy(), f"U-matrix{note}", "distance to neighbours"
+            ),
+            "hit_map": plot_units(
+                *grid, model.map.hits(points[present]).cpu().numpy(), f"Hit map{note}", "tracks"
+            ),
+        }
+        return scores, figures
+
+
+def module_for(job: Job) -> FitModule:
+    return MapModule(job) if isinstance(job.model, TrackMap) else FitModule(job)

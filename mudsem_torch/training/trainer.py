@@ -16,17 +16,14 @@ from mudsem_torch.errors import MudsemError, check_keys
 from mudsem_torch.pipeline import Job
 from mudsem_torch.training.board import Board
 from mudsem_torch.training.callbacks import Checkpoints, ProgressBar
-from mudsem_torch.training.module import FitModule
+from mudsem_torch.training.module import module_for
 
 CHECKPOINT = "checkpoint.ckpt"
-_OURS = {
-    "logger",
-    "callbacks",
-    "enable_checkpointing",
-    "enable_model_summary",
-    "precision",
-    "default_root_dir",
-}
+_FIXED = (  # by us, or with no meaning where there are no gradients
+    *("logger", "callbacks", "enable_checkpointing", "enable_model_summary", "default_root_dir", "precision"),
+    *("gradient_clip_val", "gradient_clip_algorithm", "accumulate_grad_batches"),
+    *("fast_dev_run", "barebones", "limit_train_batches", "overfit_batches"),
+)
 
 
 class Training:
@@ -35,12 +32,13 @@ class Training:
     def __init__(self, job: Job, folder: Path, options: Mapping[str, Any]) -> None:
         for name in ("pytorch_lightning", "lightning_fabric"):
             logging.getLogger(name).setLevel(logging.WARNING)
-        known = [name for name in inspect.signature(pl.Trainer).parameters if name not in _OURS]
-        options = dict(check_keys("trainer option", options, known))
+        options = dict(check_keys("trainer option", options, list(inspect.signature(pl.Trainer).parameters)))
+        for name in options.keys() & _FIXED:
+            raise MudsemError(f"trainer.{name} cannot be set: it does not apply to these models")
         if options.get("accelerator") == "auto" and not torch.cuda.is_available():
             options["accelerator"] = "cpu"  # not Apple's GPU, which lacks float64 and sparse products
 
-        self.module, self.checkpoint = FitModule(job), folder / CHECKPOINT
+        self.module, self.checkpoint = module_for(job), folder / CHECKPOINT
         self.board = Board(folder)
         callbacks: list[pl.Callback] = [Checkpoints(self.module, self.checkpoint)]
         if options.get("enable_progress_bar", True):
@@ -73,3 +71,11 @@ class Training:
             self.trainer.fit(self.module, ckpt_path=resumed, weights_only=True)
         self.module.fitting.finish()
         return self.module.fitting.passes
+
+    def report(self) -> dict[str, float]:
+        """Put the model's figures in TensorBoard and in the run's folder, and return its own scores."""
+        scores, figures = self.module.results()
+        for name, figure in figures.items():
+            figure.savefig(self.checkpoint.with_name(f"{name}.png"), dpi=130)
+            self.board.experiment.add_figure(name, figure, 0)
+        return scores

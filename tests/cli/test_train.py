@@ -15,7 +15,7 @@ from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
 
 import mudsem_torch as ms
 from mudsem_torch.evaluation import PROTOCOLS
-from mudsem_torch.models import MODELS
+from mudsem_torch.library.registry import MODELS
 from mudsem_torch.models.aspect import PLAIN_EM
 from mudsem_torch.pipeline import Settings
 

@@ -19,7 +19,7 @@ def test_three_passes_equal_dense_em(monkeypatch, device, beta, prior, shard):
     monkeypatch.setattr(em, "shard_size", lambda *_: shard)
     tracks, words = distributions((len(DENSE), K), 1, seed=1), distributions((DENSE.shape[1], K), 0, seed=2)
     our_tracks, our_words = tensor(tracks, device), tensor(words, device)
-    shards = em.make_shards(as_counts(DENSE).to(device), K, None, torch.empty(0))
+    shards = em.make_shards(as_counts(DENSE).to(device), K)
     for _ in range(3):
         expected, likelihood = em.em_pass(shards, our_tracks, our_words, prior, beta)
         our_words = em.m_step(expected, prior / 10, dim=0)
@@ -44,7 +44,7 @@ def test_cross_fitting_explains_each_half_by_the_other_however_it_is_sharded(mon
     for size in (1000, 12):
         monkeypatch.setattr(em, "shard_size", lambda *_, size=size: size)
         firsts = []
-        for shard in em.make_shards(as_counts(DENSE), K, *keys):
+        for shard in em.make_shards(as_counts(DENSE), K, keys):
             one, other = shard.by_track.to_dense().chunk(2)
             assert torch.equal(shard.by_word.to_dense().T, torch.cat([other, one]))
             assert not (one * other).any()

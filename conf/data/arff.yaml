@@ -1,0 +1,1 @@
+name: arff # data.root: Mulan's .arff files, each with its .xml list of labels

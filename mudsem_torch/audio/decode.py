@@ -1,0 +1,120 @@
+"""The one door for audio: any usual file to mono samples at one rate, in bounded memory."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+import soxr
+
+RATE = 22_050
+SHORTEST_SECONDS, LONGEST_SECONDS = 1, 6 * 3600
+SILENCE = 4.5 / 32768  # from trough to peak; dither on 16-bit silence stays within it
+BLOCK = 1 << 18  # samples to convert at a time
+USABLE = ("ok", "truncated")  # the statuses with samples to analyse
+
+# FFmpeg tells formats by their content, and would follow a playlist that is named like a song.
+_ONLY_AUDIO = {"protocol_whitelist": "file", "format_whitelist": "mp3,mov,aac,flac,ogg,wav,w64,aiff,matroska"}
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Decoded samples, kept in a file so that a long one is read a block at a time."""
+
+    status: str  # ok, truncated, missing, empty, unreadable, too_short, too_long or silent
+    spool: Path  # float32
+    length: int = 0
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        return np.fromfile(self.spool, np.float32, min(stop, self.length) - start, offset=4 * start)
+
+
+def decode(path: Path, spool: Path) -> Recording:
+    """Never raises for a bad file: the status names its fault."""
+    try:
+        if not path.is_file() or not (size := path.stat().st_size):
+            return Recording("empty" if path.is_file() else "missing", spool)
+        container = av.open(str(path.absolute()), container_options=_ONLY_AUDIO)
+    except (av.FFmpegError, OSError):
+        return Recording("unreadable", spool)
+    with container, spool.open("wb") as out:
+        if not container.streams.audio or container.streams.audio[0].codec_context is None:
+            return Recording("unreadable", spool)
+        faults: list[object] = []
+        length, low, high = 0, np.inf, -np.inf
+        for block in _resampled(_mono(_frames(container, faults))):
+            if (length := length + len(block)) > LONGEST_SECONDS * RATE:
+                return Recording("too_long", spool)
+            low, high = block.min(initial=low), block.max(initial=high)
+            out.write(block.data)
+        cut = _ends_early(container, length / RATE, size)
+    if length < SHORTEST_SECONDS * RATE:
+        return Recording("unreadable" if faults and not length else "too_short", spool)
+    return Recording("silent" if high - low < SILENCE else "truncated" if cut else "ok", spool, length)
+
+
+def _frames(container: Any, faults: list[object]) -> Iterator[av.AudioFrame]:
+    """All that can be decoded. A bad packet costs just its own samples."""
+    try:
+        for packet in container.demux(container.streams.audio[0]):
+            try:
+                yield from packet.decode()
+            except av.FFmpegError as fault:
+                faults.append(fault)
+    except (av.FFmpegError, IndexError) as fault:  # IndexError: a stream that begins in mid-file
+        faults.append(fault)
+
+
+def _mono(frames: Iterator[av.AudioFrame]) -> Iterator[tuple[int, np.ndarray]]:
+    """Blocks of the mean of the channels, each with its rate. (FFmpeg's own mono is 3 dB too loud.)"""
+    queue, form = av.AudioFifo(), None
+    for frame in frames:
+        this = frame.sample_rate, frame.format.name, frame.layout.name
+        if queue.samples and (this != form or queue.samples >= BLOCK):
+            yield _mix(queue.read())
+        if this != form:
+            queue, form = av.AudioFifo(), this
+        frame.pts = None
+        queue.write(frame)
+    if queue.samples:
+        yield _mix(queue.read())
+
+
+def _mix(frame: Any) -> tuple[int, np.ndarray]:
+    channels = frame.layout.nb_channels
+    if frame.format.is_planar:  # as one plane after another; to_ndarray crashes on eight or more
+        frame = av.AudioResampler(frame.format.packed).resample(frame)[0] if channels > 7 else frame
+    samples = frame.to_ndarray()
+    by_channel = samples if frame.format.is_planar else samples.reshape(-1, channels).T
+    mono = sum(channel.astype(np.float32) for channel in by_channel) / np.float32(channels)
+    if samples.dtype.kind == "f":
+        return frame.sample_rate, np.nan_to_num(mono, copy=False).clip(-1e5, 1e5)
+    return frame.sample_rate, mono / 2 ** (8 * samples.itemsize - 1) - (samples.dtype.kind == "u")
+
+
+def _resampled(blocks: Iterator[tuple[int, np.ndarray]]) -> Iterator[np.ndarray]:
+    stream, current, nothing = None, 0, np.empty(0, np.float32)
+    for rate, block in blocks:
+        if rate != current:
+            if stream:
+                yield stream.resample_chunk(nothing, last=True)
+            stream, current = soxr.ResampleStream(rate, RATE, 1), rate
+        assert stream
+        step = max(BLOCK * rate // RATE, 1)  # a low rate must not swell a block
+        for start in range(0, len(block), step):
+            yield stream.resample_chunk(block[start : start + step])
+    if stream:
+        yield stream.resample_chunk(nothing, last=True)
+
+
+def _ends_early(container: Any, seconds: float, size: int) -> bool:
+    """Whether the file holds less than it says. An Ogg file says nothing that could tell."""
+    declared, kind = (container.duration or 0) / av.time_base, container.format.name
+    if kind in ("mp3", "aac") and declared * (container.streams.audio[0].bit_rate or 0) / 8 < 1.02 * size:
+        return False  # with no header, FFmpeg's duration is just a guess from the size
+    if kind == "wav":  # FFmpeg quietly mends the duration
+        with Path(container.name).open("rb") as file:
+            return 1.02 * size < int.from_bytes(file.read(8)[4:], "little") < 0x7FFF_0000
+    return seconds < 0.98 * declared - 0.2

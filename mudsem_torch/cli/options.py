@@ -1,0 +1,73 @@
+"""The options that commands share, and what is done with them."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import mudsem_torch as ms
+from mudsem_torch.errors import MudsemError
+
+
+class Form(StrEnum):
+    table = "table"
+    csv = "csv"
+    json = "json"
+
+
+Run = Annotated[Path, typer.Argument(help="A run folder.", show_default=False)]
+Top = Annotated[int, typer.Option(help="How many answers to give for each question.")]
+Format = Annotated[
+    Form | None, typer.Option("--format", help="By default a table, or what --out's suffix says.")
+]
+Out = Annotated[
+    Path | None, typer.Option(help="Write to a .csv, .tsv, .json, .jsonl, .parquet or .txt file.")
+]
+Device = Annotated[str, typer.Option(help="cpu, cuda, cuda:N or auto. A GPU pays off for large batches.")]
+Tracks = Annotated[list[str] | None, typer.Option("--track", help="A track's id. Repeat it for several.")]
+All = Annotated[bool, typer.Option("--all", help="Answer for every track in the catalogue.")]
+Tags = Annotated[Path | None, typer.Option(help="A tags table of new tracks.")]
+Audio = Annotated[
+    list[Path] | None, typer.Option(help="A file or a folder of new tracks. Repeat it for several.")
+]
+Features = Annotated[Path | None, typer.Option(help="A features table of new tracks.")]
+Columns = Annotated[list[str] | None, typer.Option("--column", help="Ours=yours, as in track=Song.")]
+
+NEW = "--tags, --audio or --features"
+
+
+def one_of(choices: dict[str, object]) -> None:
+    if sum(map(bool, choices.values())) != 1:
+        raise MudsemError(f"give one of these: {'; '.join(choices)}")
+
+
+def new_tracks(
+    tags: Path | None, audio: list[Path] | None, features: Path | None, columns: list[str] | None
+) -> Any:
+    """A catalogue, or None if no source is given."""
+    names = {ours: theirs for ours, _, theirs in (column.partition("=") for column in columns or [])}
+    if tags or audio or features:
+        return ms.read_catalogue(tags=tags, audio=audio, features=features, columns=names)
+    return None
+
+
+def check_out(out: Path | None, form: Form | None, run: Path | None, *inputs: Path | None) -> None:
+    """An answer must not take the place of what it was made from, or of what the run was."""
+    if out is None:
+        return
+    from mudsem_torch.cli.output import form_of
+    from mudsem_torch.cli.runs import belongs_to_run
+
+    target = out.expanduser().resolve()
+    if target in [path.expanduser().resolve() for path in inputs if path] or (
+        run and belongs_to_run(target, run.expanduser().resolve())
+    ):
+        raise MudsemError(f"--out {out} would overwrite an input or a part of the run")
+    form_of(out, form)
+
+
+def write(table: Any, form: Form | None, out: Path | None) -> None:
+    from mudsem_torch.cli.output import write_table
+
+    write_table(table, form, out and out.expanduser())

@@ -1,0 +1,183 @@
+"""Kohonen's self-organising map, trained in batch (Levy 2012, section 3.2.1)."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+
+from mudsem_torch.counts import Counts
+from mudsem_torch.errors import MudsemError, check_choice, check_integer, check_number
+from mudsem_torch.models.base import Fitting
+from mudsem_torch.models.part import Part
+
+ASPECT_RATIO = 2.5  # of the default grid; 1000 units make Levy's 50 x 20
+
+
+class SelfOrganizingMap(Part):
+    """A grid of units, each with a vector, such that neighbours on the grid are near in the data.
+
+    Each pass moves every unit to the mean of the data, weighted by a Gaussian of the grid distance to each
+    point's best unit. That is the fixed point of Levy's Eq. 3.2, and needs no learning rate. The units start
+    in the plane of the first two principal components.
+
+    Args:
+        k: the number of units.
+        columns: of the grid. The last row may be short.
+        grid: "hexagonal" or "rectangular".
+        max_passes: over which the Gaussian's width shrinks geometrically from `radius` to `final_radius`.
+        radius: by default an eighth of the grid's longer side.
+    """
+
+    units: Tensor  # (k, d)
+
+    def __init__(
+        self,
+        k: int = 1000,
+        seed: int = 0,
+        *,
+        columns: int | None = None,
+        grid: str = "hexagonal",
+        max_passes: int = 15,
+        radius: float | None = None,
+        final_radius: float = 0.5,
+    ) -> None:
+        super().__init__("units")
+        self.k = check_integer("k", k, 1, 20_000)
+        self.seed = check_integer("seed", seed, 0, 2**32)
+        self.columns = None if columns is None else check_integer("columns", columns, 1, self.k)
+        self.grid = check_choice("grid", grid, ("hexagonal", "rectangular"))
+        self.max_passes = check_integer("max_passes", max_passes, 1)
+        self.radius = None if radius is None else check_number("radius", radius, 0.01)
+        self.final_radius = check_number("final_radius", final_radius, 0.01)
+
+    @property
+    def positions(self) -> Tensor:
+        """(k, 2) each unit's x and y on the grid. Neighbours are 1 apart."""
+        columns = self.columns or min(math.ceil(math.sqrt(ASPECT_RATIO * self.k)), self.k)
+        numbers = torch.arange(self.k, device=self.device)
+        x, y = (numbers % columns).float(), (numbers // columns).float()
+        return torch.stack([x + y % 2 / 2, y * 0.75**0.5] if self.grid == "hexagonal" else [x, y], dim=1)
+
+    def fit(self, points: Any) -> Self:
+        """Fit to (n, d) points, on the GPU if they or the map are on one."""
+        self.start_fit(points).run()
+        return self
+
+    def start_fit(self, points: Any) -> Fitting:
+        if isinstance(points, Tensor) and points.is_cuda:
+            self.to(points.device)
+        points = self.as_tensor(points)
+        if points.ndim != 2 or not points.numel() or not torch.stack(points.aminmax()).isfinite().all():
+            raise MudsemError("a map is fitted to a matrix of finite numbers, with one row a point")
+        return _Batches(self, points)
+
+    def predict(self, points: Any) -> Tensor:
+        """(n,) each point's best matching unit."""
+        return torch.cat([_best(scores) for _, scores in self._closeness(points)])
+
+    def transform(self, points: Any) -> Tensor:
+        """(n, 2) the position of each point's best unit."""
+        return self.positions[self.predict(points)]
+
+    def quantisation_error(self, points: Any) -> float:
+        """The mean distance from a point to its best unit."""
+        parts = [(part - self.units[_best(scores)]).norm(dim=1) for part, scores in self._closeness(points)]
+        return float(torch.cat(parts).mean())
+
+    def topographic_error(self, points: Any) -> float:
+        """The share of points whose two best units do not touch, by a side or a corner."""
+        pairs = torch.cat([scores.topk(min(2, self.k)).indices for _, scores in self._closeness(points)])
+        apart = (self.positions[pairs[:, 0]] - self.positions[pairs[:, -1]]).norm(dim=1)
+        return float((apart > 1.5).float().mean())
+
+    def u_matrix(self) -> Tensor:
+        """(k,) each unit's mean distance from the units that share a side with it."""
+        parts = []
+        for rows in torch.arange(self.k, device=self.device).split(1024):
+            beside = (_distances(self.positions[rows], self.positions) - 1).abs() < 0.01
+            parts.append(
+                (_distances(self.units[rows], self.units) * beside).sum(1) / beside.sum(1).clamp(min=1)
+            )
+        return torch.cat(parts)
+
+    def hits(self, points: Any) -> Tensor:
+        """(k,) how many of the points each unit wins."""
+        return torch.bincount(self.predict(points), minlength=self.k)
+
+    def _closeness(self, points: Any) -> Iterator[tuple[Tensor, Tensor]]:
+        """Chunks of the points, each with scores (chunk, k) that are highest at the nearest unit."""
+        points = self.as_tensor(points)
+        if not len(self.units):
+            raise MudsemError("this SelfOrganizingMap has not been fitted")
+        if points.shape[1:] != self.units.shape[1:]:
+            raise MudsemError(f"the map takes {self.units.shape[1]} columns, not shape {tuple(points.shape)}")
+        centre = self.units.mean(0)  # far from the origin, float32 would lose the differences
+        units = torch.cat([self.units - centre, (self.units - centre).square().sum(1, keepdim=True) / -2], 1)
+        units = units.T.contiguous()
+        size = max(((1 << 20) if self.device.type == "cpu" else (1 << 26)) // self.k, 64)
+        scores = units.new_empty(min(size, len(points)), units.shape[1])
+        for part in points.split(size):
+            lifted = torch.nn.functional.pad(part - centre, (0, 1), value=1)
+            yield part, torch.mm(lifted, units, out=scores[: len(part)])
+
+
+def _best(scores: Tensor) -> Tensor:
+    """Each row's argmax. On the CPU, NumPy's is vectorised and torch's is not."""
+    return torch.from_numpy(scores.numpy().argmax(1)) if scores.device.type == "cpu" else scores.argmax(1)
+
+
+def _distances(some: Tensor, others: Tensor) -> Tensor:
+    return torch.cdist(some, others, compute_mode="donot_use_mm_for_euclid_dist")
+
+
+class _Batches(Fitting):
+    model: SelfOrganizingMap
+
+    def __init__(self, model: SelfOrganizingMap, points: Tensor) -> None:
+        super().__init__(model, model.max_passes)
+        self.points, positions = points, model.positions
+        generator = torch.Generator().manual_seed(model.seed)
+        sample = points[torch.randperm(len(points), generator=generator, device="cpu")[:10_000]].double()
+        variances, axes = (
+            part.flip(-1)[..., :2] for part in torch.linalg.eigh(torch.atleast_2d(sample.T.cov(correction=0)))
+        )
+        axes = (
+            axes * axes.gather(0, axes.abs().argmax(0, keepdim=True)).sign() * variances.clamp(min=0).sqrt()
+        )
+        extent = positions.amax(0)
+        plane = ((2 * positions - extent) / extent.clamp(min=1))[
+            :, extent.argsort(descending=True, stable=True)
+        ]
+        jitter = 0.01 * torch.randn(model.k, axes.shape[1], generator=generator, device="cpu").to(
+            points.device
+        )
+        model.units = (sample.mean(0) + 1.5 * (plane[:, : axes.shape[1]] + jitter).double() @ axes.T).float()
+        self.radius = model.radius or max(float(extent.max()) / 8, model.final_radius)
+
+    def _step(self) -> dict[str, float]:
+        model, points = self.model, self.points
+        best = model.predict(points)
+        order = best.int().argsort(stable=True).int()  # adding in this order keeps CUDA repeatable
+        hits = torch.bincount(best, minlength=model.k)
+        members = Counts(
+            torch.nn.functional.pad(hits.cumsum(0), (1, 0)), order, points.new_ones(len(order)), len(order)
+        )
+        statistics = torch.cat([members @ points, hits[:, None].float()], dim=1)
+        sample = slice(None, None, max(len(points) // 10_000, 1))
+        error = (points[sample] - model.units[best[sample]]).norm(dim=1).mean()
+
+        progress = self.passes / (self.max_passes - 1) if self.max_passes > 1 else 1
+        radius = self.radius * (model.final_radius / self.radius) ** progress
+        x, y = (model.positions / (radius * 2**0.5)).T
+        parts = []
+        for rows in torch.arange(model.k, device=model.device).split(1024):
+            exponents = (x[rows, None] - x).square_().add_((y[rows, None] - y).square_())
+            parts.append(
+                exponents.clamp_(max=60).neg_().exp_() @ statistics
+            )  # the cut keeps clear of denormals
+        sums = torch.cat(parts)
+        reached = sums[:, -1:] > 1e-15
+        model.units = torch.where(reached, sums[:, :-1] / sums[:, -1:], model.units)
+        return {"train/radius": radius, "train/quantisation_error": float(error)}
