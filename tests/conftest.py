@@ -35,7 +35,7 @@ def demo():
 
 @pytest.fixture(scope="session")
 def demo_library(demo):
-    return ms.train(demo, "aspect", k=30, device="cpu")
+    return ms.train(demo, "aspect", k=30, scale=0, device="cpu")
 
 
 @pytest.fixture(autouse=True)

@@ -40,6 +40,7 @@ def with_librosa(path: Path) -> np.ndarray:
             feature.rms(S=short, frame_length=1024),
             feature.zero_crossing_rate(samples, frame_length=1024),
             *(chroma, feature.tonnetz(chroma=chroma), onsets[None]),
+            librosa.yin(samples, fmin=55, fmax=1760, frame_length=4096, hop_length=2048)[None],
             feature.tempo(onset_envelope=onsets, ac_size=4, aggregate=None)[None],
         ]
         events = len(librosa.onset.onset_detect(onset_envelope=onsets)) / len(onsets)

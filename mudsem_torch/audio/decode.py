@@ -12,7 +12,8 @@ import soxr
 RATE = 22_050
 SHORTEST_SECONDS, LONGEST_SECONDS = 1, 6 * 3600
 SILENCE = 4.5 / 32768  # from trough to peak; dither on 16-bit silence stays within it
-BLOCK = 1 << 18  # samples to convert at a time
+LOUDEST = 1e5  # a damaged file of floats can hold anything
+BLOCK = 1 << 15  # samples to convert at a time
 USABLE = ("ok", "truncated")  # the statuses with samples to analyse
 
 # FFmpeg tells formats by their content, and would follow a playlist that is named like a song.
@@ -69,29 +70,38 @@ def _frames(container: Any, faults: list[object]) -> Iterator[av.AudioFrame]:
 
 def _mono(frames: Iterator[av.AudioFrame]) -> Iterator[tuple[int, np.ndarray]]:
     """Blocks of the mean of the channels, each with its rate. (FFmpeg's own mono is 3 dB too loud.)"""
-    queue, form = av.AudioFifo(), None
+    queue, form, waiting = av.AudioFifo(), None, 0
     for frame in frames:
-        this = frame.sample_rate, frame.format.name, frame.layout.name
-        if queue.samples and (this != form or queue.samples >= BLOCK):
+        this = frame.sample_rate, frame.format.name, frame.layout.nb_channels
+        if waiting and (this != form or waiting >= BLOCK):
             yield _mix(queue.read())
+            waiting = 0
         if this != form:
             queue, form = av.AudioFifo(), this
         frame.pts = None
         queue.write(frame)
-    if queue.samples:
+        waiting += frame.samples
+    if waiting:
         yield _mix(queue.read())
 
 
 def _mix(frame: Any) -> tuple[int, np.ndarray]:
-    channels = frame.layout.nb_channels
-    if frame.format.is_planar:  # as one plane after another; to_ndarray crashes on eight or more
-        frame = av.AudioResampler(frame.format.packed).resample(frame)[0] if channels > 7 else frame
-    samples = frame.to_ndarray()
-    by_channel = samples if frame.format.is_planar else samples.reshape(-1, channels).T
-    mono = sum(channel.astype(np.float32) for channel in by_channel) / np.float32(channels)
-    if samples.dtype.kind == "f":
-        return frame.sample_rate, np.nan_to_num(mono, copy=False).clip(-1e5, 1e5)
-    return frame.sample_rate, mono / 2 ** (8 * samples.itemsize - 1) - (samples.dtype.kind == "u")
+    channels, kind = frame.layout.nb_channels, np.dtype(av.audio.frame.format_dtypes[frame.format.name])
+    if frame.format.is_planar and channels > 7:  # av cannot count so many planes
+        frame = av.AudioResampler(frame.format.packed).resample(frame)[0]
+    if frame.format.is_planar:
+        first, *others = (np.frombuffer(plane, kind, frame.samples) for plane in frame.planes)
+    else:
+        first, *others = (
+            np.frombuffer(frame.planes[0], kind, frame.samples * channels).reshape(-1, channels).T
+        )
+    mono = first.astype(np.float32)
+    for channel in others:
+        mono += channel
+    mono *= 1 / channels / (1 if kind.kind == "f" else 2 ** (8 * kind.itemsize - 1))
+    if not -LOUDEST < mono.min() <= mono.max() < LOUDEST:
+        mono = np.nan_to_num(mono).clip(-LOUDEST, LOUDEST)
+    return frame.sample_rate, mono - 1 if kind.kind == "u" else mono
 
 
 def _resampled(blocks: Iterator[tuple[int, np.ndarray]]) -> Iterator[np.ndarray]:
@@ -112,7 +122,8 @@ def _resampled(blocks: Iterator[tuple[int, np.ndarray]]) -> Iterator[np.ndarray]
 def _ends_early(container: Any, seconds: float, size: int) -> bool:
     """Whether the file holds less than it says. An Ogg file says nothing that could tell."""
     declared, kind = (container.duration or 0) / av.time_base, container.format.name
-    if kind in ("mp3", "aac") and declared * (container.streams.audio[0].bit_rate or 0) / 8 < 1.02 * size:
+    bit_rate = container.streams.audio[0].codec_context.bit_rate or 0
+    if kind in ("mp3", "aac") and declared * bit_rate / 8 < 1.02 * size:
         return False  # with no header, FFmpeg's duration is just a guess from the size
     if kind == "wav":  # FFmpeg quietly mends the duration
         with Path(container.name).open("rb") as file:

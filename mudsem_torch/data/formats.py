@@ -113,7 +113,10 @@ def _from_workbook(data: bytes, name: str, rate: Rating, check: Check) -> Cells:
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        sheets = {title: book.get_sheet_by_name(title).to_python(False) for title in book.sheet_names}
+        sheets = {
+            title: book.get_sheet_by_name(title, load_merged_cells=False).to_python(False)
+            for title in book.sheet_names
+        }
     except CalamineError as error:
         raise MudsemError(f"{name} cannot be read as a workbook: {error}") from None
     candidates = [

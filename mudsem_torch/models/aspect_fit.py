@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 HELD_OUT_TRACKS = 1000  # at most, and at most a tenth, when `fit` is given no validation tracks
 FEWEST_HELD_OUT_WORDS = 100  # below this the held-out likelihood is noise
+UNCHECKED_PASSES = 5  # of the second stage, with nothing held out to show when it overfits
 SOUND_TOLERANCE = 0.1  # of the model's: sound says far less about words than words do
 
 
@@ -130,13 +131,25 @@ class TwoStages(Fitting):
             validation and Halves(*(_sides(half, model)[0] for half in validation)),
         )
         self.word_share = words.values.sum() / counts.values.sum()
-        self.words, muswords = map(model.in_units, with_both(words, muswords))
-        self.shards, self.total = em.make_shards(muswords, model.k), muswords.values.sum(dtype=torch.float64)
-        self.held_out = None
+        words, muswords = map(model.in_units, with_both(words, muswords))
         if validation:
-            hidden, heard = with_both(_sides(validation.hidden, model)[0], _sides(validation.seen, model)[1])
-            if hidden.nnz >= FEWEST_HELD_OUT_WORDS:
-                self.held_out = Halves(model.in_units(heard), hidden)
+            sides = _sides(validation.hidden, model)[0], _sides(validation.seen, model)[1]
+            hidden, heard = map(model.in_units, with_both(*sides))
+            kept = torch.arange(len(words), device=words.device)
+        else:
+            order = torch.randperm(
+                len(words), generator=torch.Generator().manual_seed(model.seed), device="cpu"
+            )
+            spared = min(len(words) // 10, HELD_OUT_TRACKS)
+            hidden, heard, kept = (
+                words[order[:spared]],
+                muswords[order[:spared]],
+                order[spared:].sort().values,
+            )
+        self.held_out = Halves(heard, hidden) if hidden.nnz >= FEWEST_HELD_OUT_WORDS else None
+        self.words, muswords = (words[kept], muswords[kept]) if self.held_out else (words, muswords)
+        self.most_passes = model.max_passes if self.held_out else min(model.max_passes, UNCHECKED_PASSES)
+        self.shards, self.total = em.make_shards(muswords, model.k), muswords.values.sum(dtype=torch.float64)
         self.aspects: Tensor | None = None
         self.sounds = self.best = words.values.new_empty(0)
         self.scores: list[float] = []
@@ -144,7 +157,7 @@ class TwoStages(Fitting):
 
     @property
     def done(self) -> bool:
-        finished = self.converged or len(self.scores) >= self.model.max_passes
+        finished = self.converged or len(self.scores) >= self.most_passes
         return self.first.done and self.first_passes == self.first.passes and finished
 
     def state_dict(self) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """What a run shows in TensorBoard."""
 
+import shutil
 import string
 from pathlib import Path
 from typing import Any
@@ -76,4 +77,5 @@ def _show_tracks(writer: Any, library: Library) -> None:
     vectors = library.model.embed(library.index.vectors[rows])
     assert isinstance(vectors, Tensor)
     rounded = vectors.double().round(decimals=4)
+    shutil.rmtree(Path(writer.log_dir, "00000", "tracks"), ignore_errors=True)  # from before a resume
     writer.add_embedding(rounded, metadata, metadata_header=list(details), tag="tracks")

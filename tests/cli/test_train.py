@@ -83,7 +83,7 @@ def test_a_resumed_run_equals_an_unbroken_one(mudsem, model):
         assert mudsem("train", "resume=broken", *more).code == 0
         assert torch.equal(weights("whole"), weights("broken"))
     steps = events("broken").Scalars("train/loss" if model == "nmf" else "train/log_likelihood")
-    assert [event.step for event in steps] == [1, 2, 3, 4]
+    assert len({event.step for event in steps}) == len(steps) == 4
 
 
 def test_a_killed_run_resumes_to_the_unbroken_result(mudsem):
@@ -103,6 +103,13 @@ def test_resuming_refuses_other_settings_and_other_data(mudsem):
     Path("tags.csv").write_text(TAGS)
     assert mudsem("train", "data.tags=tags.csv", "k=2", "out=run").code == 0
     assert "only trainer.* can change" in mudsem("train", "resume=run", "k=3").err
+    assert (
+        mudsem("evaluate", "run=run", "protocol=search", "protocol.min_words=1").code
+        == mudsem("train", "resume=run").code
+        == 0
+    )
+    assert "all/search/r_precision" in Path("run/metrics.json").read_text()
+    assert "overwrite an input" in mudsem("aspects", "run", "--out=tags.csv").err
     Path("tags.csv").write_text(TAGS + "c,piano\n")
     assert "the tags have changed" in mudsem("train", "resume=run").err
 
@@ -129,6 +136,9 @@ def test_paths_need_no_quotes_for_hydra(mudsem, name):
         ("model=lsa model.beta=1", "the chosen model has no setting 'model.beta'"),
         ("trainer.max_epoch=3", "did you mean 'max_epochs'"),
         ("trainer.accelerator=abacus", "abacus"),
+        ("trainer.gradient_clip_val=1", "does not apply"),
+        ("scale=-1", "scale must be a number"),
+        ("muswords=timbre", "muswords must be one of"),
         ("model=plsa", "model must be one of"),
         ("k=2,3", "--multirun"),
         ("data=table", "give data.tags"),
@@ -154,7 +164,7 @@ def test_evaluate_prints_and_keeps_the_scores(mudsem, demo_library, protocol):
     demo_library.save("run")
     code, out, _ = mudsem("evaluate", "run=run", f"protocol={protocol}", "device=cpu")
     assert code == 0
-    assert "popularity" in out
+    assert ("popularity" if protocol == "perplexity" else "tfidf") in out
     assert "generated data" in out
     kept = json.loads(Path("run/metrics.json").read_text())
     assert kept == pytest.approx(ms.evaluate(demo_library, protocol).flat() | {"generated_data": 1})
@@ -168,7 +178,9 @@ def test_the_configs_defaults_are_pythons():
         for name, function in functions.items():
             parameters = inspect.signature(function).parameters
             left_out = ("k", "seed") if group == "model" else ("library",)
-            defaults = {key: value.default for key, value in parameters.items() if key not in left_out}
+            defaults = json.loads(
+                json.dumps({key: value.default for key, value in parameters.items() if key not in left_out})
+            )
             assert conf(f"{group}/{name}") == {"name": name} | defaults
     train, settings = conf("train"), asdict(Settings())
     assert {

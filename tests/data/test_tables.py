@@ -147,3 +147,13 @@ def test_the_catalogue_is_the_union_of_the_tables(tmp_path):
 def test_tables_that_share_no_id_show_some_of_each(tmp_path):
     with pytest.raises(ms.MudsemError, match=r"share no track id.*'007'.*'7'"):
         read(tmp_path, CLEAN, tracks=pd.DataFrame({"track": [7]}))
+
+
+def test_artists_in_the_tags_table_count(tmp_path):
+    catalogue = read(tmp_path, "track,artist,tag\na,Blur,rock\na,Blur,90s\nb,,pop\n")
+    assert catalogue.tracks["artist"].to_pylist() == ["Blur", None]
+
+
+def test_records_of_tags_are_read_by_their_keys(tmp_path):
+    line = json.dumps({"track": "a", "tags": [{"count": 3, "name": "80", "url": "x"}]})
+    assert contents(read(tmp_path, line, "tags.jsonl")) == {"a": {"80": 3}}

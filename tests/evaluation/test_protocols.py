@@ -8,6 +8,7 @@ from mudsem_torch.counts import as_counts
 from mudsem_torch.evaluation import trial
 from mudsem_torch.evaluation.annotation import score_suggestions
 from mudsem_torch.evaluation.retrieval import score_neighbours
+from mudsem_torch.evaluation.sparse_tags import integration
 from tests.oracles import catalogue_of, two_scenes
 
 
@@ -70,7 +71,7 @@ def test_masking_tracks_that_were_trained_on_fits_again(demo_library, monkeypatc
     monkeypatch.setattr(trial, "train", train)
     ms.evaluate(demo_library, "search", split="test")
     assert not fitted
-    ms.evaluate(demo_library, "search")
+    ms.evaluate(demo_library, "search", untagged=0)
     ((lengths, k),) = fitted
     shares = [np.mean(lengths == kept) for kept in (1, 2, 3, 5, 10)] + [np.mean(lengths >= 15)]
     assert (shares, k) == (pytest.approx([0.2, 0.15, 0.15, 0.15, 0.15, 0.2], abs=0.03), 30)
@@ -89,7 +90,7 @@ def test_a_protocol_that_does_not_apply_says_why():
         ms.evaluate(ms.train(catalogue_of({"a": "x", "b": "x"})), "retrieval")
     with pytest.raises(ms.MudsemError, match="the test split has 0"):
         ms.evaluate(ms.train(two_scenes()), "annotation", split="test")
-    with pytest.raises(ms.MudsemError, match="suggests no tags"):
+    with pytest.raises(ms.MudsemError, match="cannot answer 'annotate'"):
         ms.evaluate(ms.train(two_scenes(), "vector_space"), "annotation")
 
 
@@ -97,3 +98,16 @@ def test_search_beats_tfidf_on_real_tags(real_data):
     catalogue = ms.read_catalogue("lastfm", root=real_data / "lastfm_msd" / "lastfm_subset.tar.gz")
     report = ms.evaluate(ms.train(catalogue, "aspect", k=100), "search")
     assert report.main > 1.05 * report.scores["tfidf"]["r_precision"]
+
+
+def test_integration_by_hand():
+    scores = np.array([[1, 0.9, 0.8, 0], [0.9, 1, 0, 0], [0.8, 0, 1, 0.5], [0, 0, 0.5, 1]], np.float32)
+    found = integration(lambda run: scores[run].copy(), np.array([False, False, False, True]))
+    assert found == pytest.approx({"masked_near_unmasked": 1 / 9, "unmasked_near_masked": 1 / 3})
+
+
+def test_sound_brings_untagged_tracks_among_the_others(demo):
+    scores = ms.evaluate(ms.train(demo, k=20), "sparse_tags", kept=[0, 5], max_tracks=600).scores
+    assert scores["tfidf"]["unmasked_near_masked_keeping_0"] == 0
+    assert scores["aspect"]["unmasked_near_masked_keeping_0"] > 0.05
+    assert scores["aspect"]["genre_map_keeping_5"] > scores["aspect"]["genre_map_keeping_0"]

@@ -102,12 +102,16 @@ def test_scores_follow_the_equations(demo_library):
         "words": (sad + piano) / np.sqrt(2) / np.linalg.norm(words, axis=1),
         "latent": vectors @ folded / np.linalg.norm(vectors, axis=1) / np.linalg.norm(folded),
     }
-    exact = [{"sad", "piano"} <= set(tags) for tags in contents(library.index.catalogue).values() if tags]
+    counts = library.index.catalogue.term_counts("both").toarray()[library.index.evidence.numpy()]
+    own = [counts[:, library.index.catalogue.lexicon("both").terms.index(word)] for word in ("sad", "piano")]
+    strength = np.sqrt(own[0] * own[1]) / counts.max(1)
     for method, scores in expected.items():
-        best = np.sort(scores + exact)[::-1][:300]
+        best = np.sort(np.where(strength > 0, 1 + np.sqrt(scores * strength), scores))[::-1][:300]
         np.testing.assert_allclose(
             [hit.score for hit in library.search("sad piano", 300, method=method)], best, rtol=1e-4
         )
+    vectors -= vectors.min(1, keepdims=True) * (1 - 4 / 30)
+    vectors /= vectors.sum(1, keepdims=True)
     cosines = np.sort(np.sqrt(vectors) @ np.sqrt(vectors[0]))[::-1]
     first = library.tracks.filter(library.tracks["evidence"])["track"][0].as_py()
     np.testing.assert_allclose([hit.score for hit in library.similar(first)], cosines[1:11], rtol=1e-5)
@@ -156,3 +160,23 @@ def test_aspects_list_the_likeliest_terms():
 def test_bad_questions_are_named(ask, message):
     with pytest.raises(ms.MudsemError, match=message):
         ask()
+
+
+def test_one_light_tag_suggests_its_own_kind_and_not_the_commonest(demo):
+    library = ms.train(demo.with_tags(demo.tags, demo.counts * 100), scale=0)
+    assert library.annotate(tags=["bebop"])[0].tag == "jazz"
+
+
+def test_lsa_of_full_rank_suggests_more_than_rounding_noise():
+    (best, *_) = ms.train(two_scenes(), "lsa", k=100).annotate("j00")
+    assert (best.tag, best.score > 0.01) == ("jazz", True)
+
+
+def test_among_exact_matches_the_stronger_tag_comes_first():
+    tagged = {f"t{votes}": {"sad": votes, "calm": 10 - votes, "dark": 9} for votes in (3, 1, 8, 5)}
+    assert [hit.track for hit in ms.train(catalogue_of(tagged), k=1).search("sad")] == [
+        "t8",
+        "t5",
+        "t3",
+        "t1",
+    ]

@@ -17,7 +17,7 @@ def test_no_artist_is_in_two_parts(demo_library):
 def test_the_test_tracks_tags_do_not_touch_the_model(demo, demo_library):
     counts = demo.counts.copy()
     counts.data[np.repeat(demo_library.index.parts == 2, np.diff(counts.indptr))] = 77
-    other = ms.train(demo.with_tags(demo.tags, counts), "aspect", k=30, device="cpu")
+    other = ms.train(demo.with_tags(demo.tags, counts), "aspect", k=30, scale=0, device="cpu")
     assert torch.equal(other.model.components, demo_library.model.components)
     assert not torch.equal(other.index.vectors, demo_library.index.vectors)
 

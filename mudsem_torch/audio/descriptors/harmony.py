@@ -27,7 +27,7 @@ KEY_PROFILES = (
 
 def frame_features(batch: Tensor) -> dict[str, Tensor]:
     """(frames, FRAME) to values for each frame, with the amplitude of its "notes"."""
-    power = spectra.power_of(spectra.spectrum(batch))[:, : FRAME // 4 + 1]
+    power = spectra.power_of(spectra.spectrum(batch)[:, : FRAME // 4 + 1])
     pitch = _pitch(power)
     hertz, amplitudes = _partials(power[:, : FRAME * PARTIALS_BELOW_HZ // RATE])
     ratios = hertz / pitch[:, None]
@@ -79,20 +79,21 @@ def _pitch(power: Tensor) -> Tensor:
 def _partials(power: Tensor) -> tuple[Tensor, Tensor]:
     """The strongest peaks' frequencies and amplitudes, (frames, PARTIALS), from low to high."""
     inner = power[:, 1:-1]
-    peaks, places = (inner * ((inner > power[:, :-2]) & (inner >= power[:, 2:]))).topk(PARTIALS)
-    audible = peaks > 1e-4 * peaks[:, :1]
+    peaks = inner * ((inner > power[:, :-2]) & (inner >= power[:, 2:]))
+    even, odd = peaks[:, 0:-1:2], peaks[:, 1::2]  # no two are side by side, so half as many need ranking
+    peaks, best = (even + odd).topk(PARTIALS, sorted=False)
+    places, audible = 2 * best + (odd.gather(1, best) > 0), peaks > 1e-4 * peaks.amax(1, keepdim=True)
     order = torch.where(audible, places, power.shape[1]).argsort(dim=1, stable=True)
-    hertz = refine_peak(power.clamp(min=1e-30).log_(), places + 1) * (RATE / FRAME)
+    hertz = refine_peak(power, places + 1, logarithmic=True) * (RATE / FRAME)
     return hertz.gather(1, order), (peaks * audible).sqrt().gather(1, order) * (4 / FRAME)
 
 
 def _roughness(hertz: Tensor, amplitudes: Tensor) -> Tensor:
     """Plomp and Levelt's dissonance of all pairs, in Sethares' (1993) form, over the partials' total power."""
-    one, other = torch.triu_indices(PARTIALS, PARTIALS, 1, device=hertz.device)
-    lower = torch.minimum(hertz[:, one], hertz[:, other])
-    apart = ((hertz[:, one] - hertz[:, other]).abs() * 0.24 / (0.021 * lower + 19)).clamp_(max=10)
-    pairs = amplitudes[:, one] * amplitudes[:, other] * ((-3.5 * apart).exp() - (-5.75 * apart).exp())
-    return pairs.sum(1) / amplitudes.square().sum(1).clamp(min=TINY**2)
+    apart = (hertz[:, None] - hertz[..., None]).mul_((0.24 / (0.021 * hertz + 19))[..., None]).clamp_(0, 10)
+    dissonance = (-3.5 * apart).exp_().sub_(apart.mul_(-5.75).exp_())  # zero unless the second is the higher
+    pairs = (dissonance.mul_(amplitudes[:, None]).sum(2) * amplitudes).sum(1)
+    return pairs / amplitudes.square().sum(1).clamp(min=TINY**2)
 
 
 def _centred(rows: Tensor) -> Tensor:

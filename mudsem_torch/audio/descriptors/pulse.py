@@ -11,7 +11,7 @@ from mudsem_torch.audio.descriptors.timbre import ENVELOPE_HOP, FRAME, HOP, PER_
 from mudsem_torch.audio.spectra import TINY
 
 SLOWEST, USUAL, FASTEST = 40, 120, 240  # beats a minute
-LEAST_RISE_DB = 0.5  # above the moving mean, for an event
+LEAST_RISE_DB = 1.0  # over 1.3 times the moving mean, for an event; steady noise stays below
 ATTACK_REACH = 32  # steps of the envelope to either side of an event: 186 ms
 
 

@@ -71,9 +71,10 @@ def repetition(vectors: Tensor, per_second: float) -> Tensor:
     return torch.cat([(now[:, None] @ before).amax((1, 2)) for now, before in parts])
 
 
-def refine_peak(curves: Tensor, places: Tensor) -> Tensor:
+def refine_peak(curves: Tensor, places: Tensor, logarithmic: bool = False) -> Tensor:
     """(n, m) the places of peaks in (n, length) curves, between samples, by a parabola through three."""
-    before, at, after = (
-        curves.gather(1, (places + step).clamp(0, curves.shape[1] - 1)) for step in (-1, 0, 1)
+    three = torch.stack(
+        [curves.gather(1, (places + step).clamp(0, curves.shape[1] - 1)) for step in (-1, 0, 1)]
     )
+    before, at, after = three.clamp_(min=1e-30).log_() if logarithmic else three
     return places + (0.5 * (after - before) / (2 * at - before - after).clamp(min=TINY)).clamp(-0.5, 0.5)
