@@ -24,7 +24,7 @@ def write(path, samples, rate=RATE, codec=None):
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w") as file:
         stream = file.add_stream(codec or CODECS[path.suffix], rate, {"strict": "-2"}, layout=layout)
-        stream.codec_context.bit_rate = 96_000 * len(samples)
+        stream.codec_context.bit_rate = 64_000 * len(samples)
         for start in range(0, samples.shape[1], 8192):
             frame = av.AudioFrame.from_ndarray(
                 samples[:, start : start + 8192].T.reshape(1, -1).copy(), "flt", layout

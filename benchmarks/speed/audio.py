@@ -48,7 +48,7 @@ def with_librosa(path: Path) -> np.ndarray:
 
 
 def descriptors() -> Iterator[Row]:
-    """With an empty cache. We measure all of our descriptors; librosa has no roughness, attacks, key or novelty."""
+    """With an empty cache. We also measure what librosa lacks: roughness, attacks, key, novelty."""
     with tempfile.TemporaryDirectory() as folder:
         originals = sorted((public.root() / "emotify" / "originals").glob("*.mp3"))
         files = [

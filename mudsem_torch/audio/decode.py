@@ -1,7 +1,7 @@
 """The one door for audio: any usual file to mono samples at one rate, in bounded memory."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -27,9 +27,18 @@ class Recording:
     status: str  # ok, truncated, missing, empty, unreadable, too_short, too_long or silent
     spool: Path  # float32
     length: int = 0
+    first: int = 0  # where it starts in the spool
 
     def read(self, start: int, stop: int) -> np.ndarray:
-        return np.fromfile(self.spool, np.float32, min(stop, self.length) - start, offset=4 * start)
+        return np.fromfile(
+            self.spool, np.float32, min(stop, self.length) - start, offset=4 * (self.first + start)
+        )
+
+    def pieces(self, seconds: int) -> list["Recording"]:
+        """Of even length, and at most so long."""
+        count = -(-self.length // (seconds * RATE))
+        size = self.length // count
+        return [replace(self, length=size, first=self.first + piece * size) for piece in range(count)]
 
 
 def decode(path: Path, spool: Path) -> Recording:

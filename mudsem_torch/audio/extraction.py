@@ -1,4 +1,4 @@
-"""Analyse many files on all cores. Worker processes decode; they also do the tensor work, unless a GPU does."""
+"""Analyse many files on all cores. Workers decode, and also do the tensor work, unless a GPU does."""
 
 import logging
 import multiprocessing

@@ -55,4 +55,8 @@ def regions(
     spans = [(seconds[at], seconds[at : at + WINDOW][-1] + FRAME / RATE) for at in found.starts.tolist()]
     curves = seconds[WINDOW:][: len(found.boundary)], found.boundary.numpy(), found.smoothed.numpy()
     save_figure(plot_regions(file.name, seconds, found.mfccs.numpy(), *curves, spans), out.expanduser())
-    write(pa.Table.from_pylist([{"start": start, "stop": stop} for start, stop in spans]), None, None)
+    write(
+        pa.Table.from_pylist([{"start": f"{start:.1f}", "stop": f"{stop:.1f}"} for start, stop in spans]),
+        None,
+        None,
+    )

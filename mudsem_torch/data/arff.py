@@ -19,7 +19,7 @@ _ATTRIBUTE = re.compile(r"""@attribute\s+(?:'((?:\\.|[^'])*)'|"([^"]*)"|(\S+))\s
 
 
 def read_arff(roots: list[Path]) -> Source:
-    """A row's id is its first string attribute or else its number from 1, after its file's name if need be."""
+    """A row's id is its string attribute or its number from 1, after its file's name if need be."""
     files = [file for root in roots for file in (sorted(root.glob("*.arff")) if root.is_dir() else [root])]
     if not files:
         raise MudsemError(f"there is no .arff file in {roots[0]}")

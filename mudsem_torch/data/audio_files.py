@@ -27,7 +27,7 @@ SUFFIXES = (
 def match_audio(places: Sequence[Path], tracks: Collection[str], listed: Mapping[str, str]) -> dict[str, str]:
     """The absolute path of each track's audio, in some folders or files.
 
-    A track's file is its `listed` path, or else the one that its id names: by its path in the folder or by its
+    A track's file is its `listed` path, or the one that its id names: by its path in the folder or by its
     name, with or without the suffix. Any other file is a new track, named by its path less the suffix.
     """
     places = [place.absolute() for place in places]
@@ -66,7 +66,7 @@ def match_audio(places: Sequence[Path], tracks: Collection[str], listed: Mapping
 
 
 def _files(place: Path) -> Iterator[tuple[str, str]]:
-    """Each audio file's path, and its name within `place`. Hidden files, such as macOS's `._*`, are not audio."""
+    """Each audio file's path, and its name within `place`. macOS's `._*` files are not audio."""
 
     def fail(error: OSError) -> None:
         raise MudsemError(f"{error.filename} cannot be listed: {error.strerror}")

@@ -18,8 +18,8 @@ def perplexity(library: Library, split: str | None = None, max_tracks: int = 20_
     """Fold tracks in on a random half of their tags and score the terms of the other half.
 
     Scoring the words that were folded in would always favour a larger k. Words outside the vocabulary are
-    left out. Muswords are seen. Coherence is the NPMI of each aspect's top ten terms among the same tracks; it is all that
-    models without probabilities get.
+    left out. Muswords are seen. Coherence is the NPMI of each aspect's top ten terms among the same tracks;
+    it is all that models without probabilities get.
     """
     require(library, "aspects")
     split, catalogue = choose_split(library, split), library.index.catalogue

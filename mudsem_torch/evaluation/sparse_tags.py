@@ -27,8 +27,8 @@ def sparse_tags(
     """In turn, mask each of three folds of artists down to each track's `kept` strongest words.
 
     Scores are means over the folds, with standard errors. Integration is the share of masked tracks among the
-    ten nearest to an unmasked one (a third, if the two mix freely), and the reverse (two thirds). A track that
-    the model ranks at zero is not among the nearest.
+    ten nearest to an unmasked one (a third, if the two mix freely), and the reverse (two thirds). A track
+    that the model ranks at zero is not among the nearest.
     """
     require(library, "similar")
     if not len(library.weights.vocabulary):

@@ -36,7 +36,7 @@ class LSA(FactorModel):
         return self.word_components().square()
 
     def predict(self, vectors: Tensor) -> Tensor:
-        """From at most a third as many components as there are columns: all would just repeat a track's own."""
+        """From at most a third as many components as columns, since all would just repeat a track's own."""
         rank = max(len(self.components) // 3, 1)
         scores = vectors[:, :rank] @ self.word_components()[:, :rank].T
         return scores.masked_fill_(scores.abs() < 1e-5 * vectors.norm(dim=1, keepdim=True), 0)  # rounding

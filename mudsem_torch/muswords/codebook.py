@@ -16,7 +16,7 @@ KINDS = ("distance", "vq", "rhythm", "distance_rhythm", "vq_rhythm", "features")
 
 
 class Codebook(Part):
-    """Each track with sound gets the same total count, `total`, so that a long track does not drown its tags."""
+    """Each track with sound gets the same `total` count, so that a long track does not drown its tags."""
 
     def __init__(
         self, kind: str, total: float = 1.0, size: int | None = None, threshold: float = 0.6

@@ -1,4 +1,4 @@
-"""Give a catalogue the measures of sound that a model needs. The audio code is imported only if it must be."""
+"""Give a catalogue the measures of sound that a model needs. `audio` is imported only if need be."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

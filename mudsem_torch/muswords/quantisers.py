@@ -115,7 +115,7 @@ class MapMuswords(Quantiser):
 
 
 class FeatureMuswords(Quantiser):
-    """For any features or embeddings: sampled rows are the muswords, and a row counts for the nearest quarter."""
+    """For any features: sampled rows are the muswords, and a row counts for the nearest quarter."""
 
     measure = "features"
     anchors: Tensor  # (size, d) of unit length

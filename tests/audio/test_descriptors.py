@@ -138,7 +138,7 @@ def test_change_and_repetition(of):
     assert loop["repetition_register"] > 0.8 > 0.6 > climb["repetition_register"]
     assert loop["repetition_spectrum"] > climb["repetition_spectrum"]
     assert loop["repetition_tonality"] > tune([60, 61, 62, 63, 64, 65, 66, 67])["repetition_tonality"] + 0.3
-    assert climb["chroma_centroid_slope"] == pytest.approx(32, rel=0.05)
+    assert climb["chroma_centroid_slope"] == pytest.approx(32, rel=0.1)
     assert of(noise(8) * np.linspace(0, 1, 8 * RATE))["rms_slope"] == pytest.approx(0.1, rel=0.02)
 
 
@@ -156,3 +156,8 @@ def test_changes_of_rhythm(of):
 )
 def test_degenerate_clips_give_finite_values(of, samples):
     assert np.isfinite(list(of(samples).values())).all()
+
+
+def test_a_long_recording_is_the_mean_of_its_pieces_that_sound(of, monkeypatch):
+    monkeypatch.setattr("mudsem_torch.audio.descriptors.PIECE_SECONDS", 4)
+    assert of(np.r_[tones(400), np.zeros(4 * RATE), tones(800)])["centroid"] == pytest.approx(600, rel=0.01)

@@ -56,7 +56,7 @@ def test_extracted_descriptors_train_a_model_that_takes_audio(mudsem, music):
 
 def test_the_plot_of_a_tracks_regions(mudsem, music):
     code, out, _ = mudsem("regions", "new.mp3", "--out=plot.svg")
-    assert (code, out.split()[:3]) == (0, ["start", "stop", "0.0000"])
+    assert (code, out.split()[:3]) == (0, ["start", "stop", "0.0"])
     assert "KL divergence" in Path("plot.svg").read_text()
 
 

@@ -113,7 +113,8 @@ def test_ambiguous_or_unmatched_audio_is_an_error(tmp_path, names, ids, message)
 
 
 def test_arff_dense_and_sparse(tmp_path):
-    header = "% note\n@RELATION r\n@attribute 'hard rock' {0,1}\n@attribute x numeric\n@attribute sad {0,1}\n@data\n"
+    header = "% note\n@RELATION r\n@attribute 'hard rock' {0,1}\n"
+    header += "@attribute x numeric\n@attribute sad {0,1}\n@data\n"
     (tmp_path / "a.arff").write_text(header + "1,0.5,0\n{1 2,2 1}\n0,?,1\n")
     with pytest.raises(ms.MudsemError, match=r"a\.xml"):
         ms.read_catalogue("arff", root=tmp_path)

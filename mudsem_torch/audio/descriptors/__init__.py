@@ -13,9 +13,17 @@ from mudsem_torch.audio.descriptors.series import statistics
 
 __all__ = ["NAMES", "PRESETS", "describe"]
 
+PIECE_SECONDS = 900
+
 
 def describe(recording: Recording, device: torch.device) -> Tensor:
-    """The values of `NAMES`. Silent frames have no timbre or harmony and are left out of those."""
+    """The values of `NAMES`. A long recording gets the mean over its pieces, which bounds the memory."""
+    pieces = torch.stack([_describe_piece(piece, device) for piece in recording.pieces(PIECE_SECONDS)])
+    return pieces[spectra.sounding(pieces[:, NAMES.index("rms_mean")])].mean(0)
+
+
+def _describe_piece(recording: Recording, device: torch.device) -> Tensor:
+    """Silent frames have no timbre or harmony, and are left out of those."""
 
     def over_frames(
         size: int, hop: int, features: Callable[[Tensor], dict[str, Tensor]]

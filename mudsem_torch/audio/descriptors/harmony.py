@@ -89,7 +89,7 @@ def _partials(power: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _roughness(hertz: Tensor, amplitudes: Tensor) -> Tensor:
-    """Plomp and Levelt's dissonance of all pairs, in Sethares' (1993) form, over the partials' total power."""
+    """Plomp and Levelt's dissonance of all pairs, in Sethares' (1993) form, over the total power."""
     apart = (hertz[:, None] - hertz[..., None]).mul_((0.24 / (0.021 * hertz + 19))[..., None]).clamp_(0, 10)
     dissonance = (-3.5 * apart).exp_().sub_(apart.mul_(-5.75).exp_())  # zero unless the second is the higher
     pairs = (dissonance.mul_(amplitudes[:, None]).sum(2) * amplitudes).sum(1)

@@ -30,7 +30,7 @@ def pulse_series(mel: Tensor, envelope: Tensor) -> list[Series]:
 
 
 def _attacks(events: Tensor, envelope: Tensor) -> dict[str, Tensor]:
-    """Each frame gets the values of the latest event: the rise of the amplitude from its valley to its peak."""
+    """Each frame gets its latest event: the rise of the amplitude from its valley to its peak."""
     centres = (events.nonzero().squeeze(1) * HOP + FRAME // 2) // ENVELOPE_HOP
     if not len(centres):
         return dict.fromkeys(("attack_time", "attack_leap", "attack_slope"), envelope.new_zeros(1))
@@ -66,7 +66,7 @@ def _tempo(onsets: Tensor) -> list[Series]:
 
 
 def _fluctuation(mel: Tensor) -> dict[str, Tensor]:
-    """How the bands' loudness wavers at up to 10 Hz, weighted by how strongly that is heard (most at 4 Hz)."""
+    """How the bands' loudness wavers at up to 10 Hz, weighted as that is heard (most at 4 Hz)."""
     size, total = 256, mel.new_zeros(())
     stretches = windows(mel, size, size // 2)
     for part in stretches.split(64):
