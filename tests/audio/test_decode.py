@@ -87,7 +87,7 @@ def test_a_long_file_at_an_odd_rate_is_never_held_whole(tmp_path):
 def test_the_container_and_the_rate_barely_change_the_timbre(tmp_path):
     def gaussian(name, band, rate):
         samples = soxr.resample(noise(6, band, rate=48_000), 48_000, rate)
-        found = decode(write(tmp_path / name, [samples, samples], rate), tmp_path / "spool")
+        found = decode(write(tmp_path / name, samples, rate), tmp_path / "spool")
         return REGIONS.run(found, torch.device("cpu"))["gaussian"][0, :20]
 
     reference = gaussian("a.wav", (300, 3000), 48_000)
