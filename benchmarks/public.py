@@ -3,6 +3,7 @@
 `python -m benchmarks.public FOLDER` writes the ones that come in a form of their own as our tables.
 """
 
+import json
 import os
 import sys
 import zipfile
@@ -59,7 +60,34 @@ def cal500() -> ms.Catalogue:
     return ms.read_catalogue("arff", root=root() / "cal500")
 
 
-TABLES = {"lastfm_genres": lastfm_genres}
+def lastfm_mood_tags() -> pa.Table:
+    """Counts of 27 mood words, mostly nouns."""
+    moods, tracks = (
+        json.loads((root() / "lastfm_moods" / f"{name}.json").read_bytes())
+        for name in ("annotations", "data_info")
+    )
+    rows = [
+        {"track": tracks[key]["msd_id"], "artist": tracks[key]["artist_name"], "tag": tag, "count": count}
+        for key, found in moods.items()
+        for tag, count in found["emotion_tags"]
+    ]
+    return pa.Table.from_pylist(rows)
+
+
+@cache
+def lastfm_moods() -> ms.Catalogue:
+    return ms.read_catalogue(tags=lastfm_mood_tags())
+
+
+@cache
+def deam() -> ms.Catalogue:
+    ratings = sorted((root() / "deam").glob("static_annotations*.csv"))
+    return ms.read_catalogue(
+        features=root() / "deam" / "features.csv", ratings=ratings, scales=["valence_mean", "arousal_mean"]
+    )
+
+
+TABLES = {"lastfm_genres": lastfm_genres, "lastfm_mood_tags": lastfm_mood_tags}
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1])

@@ -1,4 +1,4 @@
-"""Find music by meaning: keyword search, similar tracks and suggested tags from a catalogue's own tags."""
+"""Find music by meaning: search, similar tracks, suggested tags and mood, from tags and audio."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -15,8 +15,11 @@ if TYPE_CHECKING:
     from mudsem_torch.models.aspect import AspectModel as AspectModel
     from mudsem_torch.models.lsa import LSA as LSA
     from mudsem_torch.models.nmf import NMF as NMF
+    from mudsem_torch.models.pls import PLS as PLS
     from mudsem_torch.models.som import SelfOrganizingMap as SelfOrganizingMap
     from mudsem_torch.models.vector_space import VectorSpace as VectorSpace
+    from mudsem_torch.mood.act import ACT as ACT
+    from mudsem_torch.mood.slp import SLP as SLP
     from mudsem_torch.pipeline import train as train
     from mudsem_torch.pipeline.descriptors import extract as extract
 
@@ -32,8 +35,11 @@ _EXPORTS = {
     "models.aspect": ["AspectModel"],
     "models.lsa": ["LSA"],
     "models.nmf": ["NMF"],
+    "models.pls": ["PLS"],
     "models.som": ["SelfOrganizingMap"],
     "models.vector_space": ["VectorSpace"],
+    "mood.act": ["ACT"],
+    "mood.slp": ["SLP"],
     "pipeline": ["train"],
     "pipeline.descriptors": ["extract"],
 }

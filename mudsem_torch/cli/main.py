@@ -160,6 +160,32 @@ def annotate(
 
 
 @app.command()
+def mood(
+    run: Run,
+    tracks: Tracks = None,
+    tags: Tags = None,
+    audio: Audio = None,
+    features: Features = None,
+    columns: Columns = None,
+    terms: Annotated[str, typer.Option(help="Mood words to weigh too, as in happy,dark.")] = "",
+    form: Format = None,
+    out: Out = None,
+    device: Device = "cpu",
+) -> None:
+    """Give the valence, arousal and tension of the whole catalogue, of some tracks, or of new ones.
+
+    Example: mudsem mood runs/mine --audio new_music/ --terms happy,dark
+    """
+    if tracks:
+        one_of({"--track": tracks, NEW: tags or audio or features})
+    check_out(out, form, run, tags, features, *audio or [])
+    library, asked = ms.load(run, device), tracks or new_tracks(tags, audio, features, columns)
+    write(
+        library.mood_many(asked, terms=[term.strip() for term in terms.split(",") if term.strip()]), form, out
+    )
+
+
+@app.command()
 def aspects(run: Run, top: Top = 10, form: Format = None, out: Out = None) -> None:
     """List each aspect's likeliest terms.
 

@@ -16,7 +16,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from mudsem_torch.cli.console import plain_errors
-from mudsem_torch.cli.runs import DATA_PATHS
+from mudsem_torch.cli.runs import DATA_PATHS, MODEL_PATHS
 from mudsem_torch.errors import MudsemError, near_spellings
 
 _PACKAGE = Path(__file__).parents[1]
@@ -24,7 +24,9 @@ CONF = (
     _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 )  # a wheel, or a checkout
 
-_TEXT_KEY = re.compile(rf"out|resume|run|data\.({'|'.join(DATA_PATHS)}|scales|columns\.\w+)")
+_TEXT_KEY = re.compile(
+    rf"out|resume|run|protocol\.corpus|model\.({'|'.join(MODEL_PATHS)})|data\.({'|'.join(DATA_PATHS)}|scales|columns\.\w+)"
+)
 _ITEM = re.compile(r"""\s*('[^']*'|"[^"]*"|[^,]+)""")
 
 

@@ -21,6 +21,7 @@ DATA_PATHS = (
     "ratings",
     "root",
 )  # the keys under `data` that hold paths
+MODEL_PATHS = ("moods", "reference", "genre_terms")  # the keys under `model` that may
 
 
 def new_folder() -> Path:

@@ -14,7 +14,14 @@ from mudsem_torch.library import Library
 
 GENERATED = "These figures come from generated data, and say nothing about real music."
 SHOWN_ASPECTS = 8
-PEERS = {"tfidf": "tf-idf", "one_gaussian": "one Gaussian", "popularity": "popularity"}
+PEERS = {
+    "tfidf": "tf-idf",
+    "one_gaussian": "one Gaussian",
+    "popularity": "popularity",
+    "from_tags": "tags alone",
+    "from_sound": "sound alone",
+    "ridge": "ridge to ratings",
+}
 HEADLINES = {
     "r_precision": "keyword search, r-precision",
     "untagged_r_precision": "  among tracks stripped of their tags",
@@ -22,6 +29,8 @@ HEADLINES = {
     "artist_map": "similar tracks, artist mAP",
     "ndcg_at_10": "suggested tags, nDCG@10",
     "untagged_ndcg_at_10": "  for tracks stripped of their tags",
+    "spearman": "mood, mean Spearman correlation",
+    "r_squared": "mood, mean R squared",
     "perplexity": "perplexity (lower is better)",
 }
 
@@ -31,16 +40,19 @@ def print_summary(library: Library, reports: list[Report], metrics: dict[str, fl
     print(f"\nFitted {name} in {metrics['fit_seconds']:.1f} s, ending at pass {metrics['passes']}.", end=" ")
     print(
         f"Indexed {len(library):,} tracks"
-        + (
-            f"; {unknown:,} have no evidence (no known tag{' or sound' * bool(library.weights.needs)})."
-            if unknown
-            else "."
-        )
+        + (f"; {unknown:,} have no evidence (no known {library.weights.evidence})." if unknown else ".")
     )
     if "aspects" in library.weights.answers:
         print("\nSome aspects")
         for aspect, terms in list(library.top_terms(6).items())[:SHOWN_ASPECTS]:
             print(f"{aspect:4}  {printable(', '.join(terms))}")
+
+    if "mood" in library.weights.answers:
+        print("\nScales")
+        for units in dict.fromkeys(library.scales.values()):
+            print(
+                f"  {printable(', '.join(name for name in library.scales if library.scales[name] == units))}: {units}"
+            )
 
     peers = [peer for peer in PEERS if any(peer in report.scores for report in reports)]
     rows = [
@@ -54,6 +66,8 @@ def print_summary(library: Library, reports: list[Report], metrics: dict[str, fl
     print()
     if rows:
         write_table(pa.Table.from_pylist(rows))
+    elif "mood" in library.weights.answers:
+        print("There are no held-out scores: they need data.ratings for some validation tracks.")
     else:
         print("There are no held-out scores: the catalogue has too few tracks, or too little on each.")
     if library.index.catalogue.generated:
@@ -68,8 +82,17 @@ def print_report(report: Report) -> None:
     sizes = ", ".join(f"{size:,} {name}" for name, size in report.sizes.items())
     print(f"{report.protocol}, split={report.split}: {sizes}\n")
     metrics = list(next(iter(report.scores.values())))
-    columns = {system: [scores.get(metric) for metric in metrics] for system, scores in report.scores.items()}
-    write_table(pa.table({"metric": metrics} | columns))
+    if report.protocol == "mood":  # many systems, and each metric again for each scale
+        metrics = [name for name in metrics if "/" not in name or name.endswith("/spearman")]
+        columns = {
+            name.removesuffix("/spearman"): [scores.get(name) for scores in report.scores.values()]
+            for name in metrics
+        }
+        write_table(pa.table([list(report.scores), *columns.values()], names=["system", *columns]))
+        print("\nThe metrics are means over the scales. Each scale's own column is its Spearman correlation.")
+    else:
+        columns = {system: [scores.get(name) for name in metrics] for system, scores in report.scores.items()}
+        write_table(pa.table({"metric": metrics} | columns))
     if report.generated:
         print(f"\n{GENERATED}")
 

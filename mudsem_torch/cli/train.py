@@ -17,7 +17,7 @@ import mudsem_torch as ms
 from mudsem_torch.cli import runs
 from mudsem_torch.cli.console import notes, plain_errors
 from mudsem_torch.cli.overrides import CONF, CommandLine, launch, plain
-from mudsem_torch.cli.runs import DATA_PATHS
+from mudsem_torch.cli.runs import DATA_PATHS, MODEL_PATHS
 from mudsem_torch.errors import MudsemError, check_integer, check_keys
 
 _SOURCES = ("name", *DATA_PATHS, "columns", "scales")
@@ -56,6 +56,9 @@ def task(config: DictConfig) -> float:
 
     data = values["data"] = dict(check_keys("data setting", values["data"], _SOURCES + _DATA_SETTINGS))
     data |= {key: _absolute(data[key]) for key in DATA_PATHS}
+    for key in values["model"].keys() & MODEL_PATHS:
+        if isinstance(source := values["model"][key], str) and Path(source).expanduser().is_file():
+            values["model"][key] = _absolute(source)
     folder = Path(values.pop("out")).expanduser()
     del values["resume"]
     if hydra.mode != RunMode.MULTIRUN:

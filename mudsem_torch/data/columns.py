@@ -17,6 +17,10 @@ _NAMES = {
     "title": ["title", "tracktitle songtitle trackname songname", "name"],
     "genre": ["genre", "genrename genres"],
     "path": ["path", "filepath audiopath", "filename file audio"],
+    "word": ["word term", "mood tag label"],
+    "valence": ["valence v", "valencemean vmeansum"],
+    "arousal": ["arousal a", "arousalmean ameansum"],
+    "dominance": ["dominance d", "dominancemean dmeansum"],
 }
 
 
@@ -68,9 +72,10 @@ class ColumnNames:
         shown = ", ".join(repr(cell[:40]) for cell in header[:12]) or "nothing"
         if missing := self.missing(header, schema):
             wanted = self.renames.get(missing[0], missing[0])
+            advice = f", or name the column: data.columns.{missing[0]}=NAME" * (schema.kind != "reference")
             raise MudsemError(
                 f"{where}: a {schema.kind} table needs a {wanted!r} column, "
-                f"but this has {shown}. Add a header, or name the column: data.columns.{missing[0]}=NAME"
+                f"but this has {shown}. Add a header{advice}"
             )
         positions = {}
         for column, (first, *others) in self.candidates(header, schema).items():

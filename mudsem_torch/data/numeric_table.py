@@ -38,7 +38,7 @@ def read_numeric(
             raise MudsemError(
                 f"{table.name} and the first {kind} table differ in columns: {some(odd)}{advice}"
             )
-        parts.append(NumericRows(columns, table.tracks.values, table.tracks.codes, values))
+        parts.append(NumericRows(columns, table.ids.values, table.ids.codes, values))
     return parts
 
 

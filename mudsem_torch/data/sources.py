@@ -78,7 +78,7 @@ def read_catalogue(
     ids |= {kind: {track for part in parts for track in part.tracks} for kind, parts in numbers.items()}
     tables = [Table(source, TRACKS, names) for source in _listed(tracks)]
     _read_details(tables, details)
-    ids["tracks"] = {track for table in tables for track in table.tracks.values}
+    ids["tracks"] = {track for table in tables for track in table.ids.values}
     names.check_all_used()
 
     listed, known = details.pop("path", {}), set().union(*ids.values())
@@ -106,7 +106,7 @@ def _read_details(tables: list[Table], details: Details) -> None:
     for detail in DETAILS:
         found: dict[str, str] = {}
         for table in (table for table in tables if detail in table):
-            ids, cells = table.tracks, table.text(detail)
+            ids, cells = table.ids, table.text(detail)
             given = np.flatnonzero(~cells.blank())
             pairs = ids.codes[given].astype(np.int64) * len(cells.values) + cells.codes[given]
             for row in np.sort(given[np.unique(pairs, return_index=True)[1]]).tolist():

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from mudsem_torch.data.catalogue import Catalogue
-from mudsem_torch.errors import check_integer, check_number
+from mudsem_torch.errors import MudsemError, check_integer, check_number
 
 PARTS = ("train", "validation", "test")
 TRAIN, VALIDATION, TEST = range(3)
@@ -46,6 +46,20 @@ def artist_groups(catalogue: Catalogue) -> np.ndarray:
     """(tracks,) a number for each artist. A track with no artist is a group by itself."""
     artists = catalogue.groups("artist")
     return np.where(artists >= 0, artists, artists.max() + np.cumsum(artists < 0))
+
+
+def artist_folds(
+    artists: np.ndarray, useful: np.ndarray, folds: int, random: np.random.Generator
+) -> np.ndarray:
+    """(tracks,) folds with about as many `useful` tracks each. An artist with none is in no fold: -1."""
+    sizes = np.bincount(artists, useful)
+    if len(order := random.permutation(np.flatnonzero(sizes))) < folds:
+        raise MudsemError(f"{folds} folds need as many artists, but there are {len(order)}")
+    assigned, filled = np.full(len(sizes), -1), [0] * folds
+    for artist in order.tolist():
+        assigned[artist] = fold = filled.index(min(filled))
+        filled[fold] += sizes[artist]
+    return assigned[artists]
 
 
 def rank_within_rows(counts: sparse.csr_array, random: np.random.Generator, by_count: bool) -> np.ndarray:

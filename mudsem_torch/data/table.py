@@ -48,7 +48,8 @@ class Table:
         self.header = self._cells.header
         self.positions = names.match(self.header, schema, self.name)
         self._rows: np.ndarray | None = None  # the rows that count, if not all do
-        self.tracks = self._drop_empty_rows()
+        self._key = schema.required[0][0]
+        self.ids = self._drop_empty_rows()
 
     def __contains__(self, column: str) -> bool:
         return column in self.positions
@@ -112,31 +113,33 @@ class Table:
         return Coded(values, encoded.indices.to_numpy())
 
     def _drop_empty_rows(self) -> Coded:
-        """Find the rows that count, and return their track ids."""
-        tracks = self.text("track")
+        """Find the rows that count, and return their ids."""
+        tracks = self.text(self._key)
         blank, skipped = tracks.blank(), np.zeros(len(tracks.codes), dtype=bool)
-        heading = clean(self.header[self.positions["track"]])
+        heading = clean(self.header[self.positions[self._key]])
         header = [name.strip() for name in self.header]
         suspect = blank | tracks.where([value in (heading, FENCE) for value in tracks.values])
         for row in np.flatnonzero(suspect).tolist():
             texts = self._texts(row)
             skipped[row] = "".join(texts) in ("", FENCE) or (len(texts) > 1 and texts == header)
             if blank[row] and not skipped[row]:
-                raise MudsemError(f"{self.place(row)}: the row has no track id")
+                raise MudsemError(
+                    f"{self.place(row)}: the row has no {self._key}{' id' * (self._key == 'track')}"
+                )
         if skipped.all():
             raise MudsemError(f"{self.name} has a header but no rows")
         self._refuse_summary(int(np.flatnonzero(~skipped)[-1]))
         if not skipped.any():
             return tracks
         self._rows = np.flatnonzero(~skipped)
-        return self.text("track")
+        return self.text(self._key)
 
     def _refuse_summary(self, last_row: int) -> None:
         others = self._texts(last_row)
-        name = others.pop(self.positions["track"]).casefold().rstrip(":")
+        name = others.pop(self.positions[self._key]).casefold().rstrip(":")
         if name in SUMMARIES and others and not any(text[:1].isalpha() for text in others):
             raise self.error(
-                last_row, "track", "looks like a summary row. Delete it, or move a real track up"
+                last_row, self._key, "looks like a summary row. Delete it, or move a real track up"
             )
 
     def _texts(self, row: int) -> list[str]:

@@ -30,7 +30,7 @@ def read_tags(table: Table) -> Taggings:
     tags = table.text("tag")
     if all(isinstance(_literal(value), list) for value in tags.values if value):
         return _from_lists(table, column, counts)
-    return Taggings(table.tracks.values, tags.values, table.tracks.codes, tags.codes, counts)
+    return Taggings(table.ids.values, tags.values, table.ids.codes, tags.codes, counts)
 
 
 def taggings_of(track: str, tags: Any) -> Taggings:
@@ -50,7 +50,7 @@ def _counts(table: Table) -> np.ndarray:
                 table.name,
                 some(ignored),
             )
-        return np.ones(len(table.tracks.codes), np.float32)
+        return np.ones(len(table.ids.codes), np.float32)
     counts = np.nan_to_num(table.numbers("count"), nan=1)
     for row in np.flatnonzero((counts < 0) | (counts > LARGEST_COUNT)).tolist():
         raise table.error(row, "count", "is negative" if counts[row] < 0 else f"is over {LARGEST_COUNT:g}")
@@ -66,15 +66,15 @@ def _from_lists(table: Table, column: str, counts: np.ndarray) -> Taggings:
         separator = list_separator([value for value in values if _literal(value) is None])
         parsed = [value.split(separator) if (items := _literal(value)) is None else items for value in values]
         lists = [parsed[code] for code in codes]
-    tagged: dict[str, list[tuple[str, float]]] = {track: [] for track in table.tracks.values}
-    for row, (code, items) in enumerate(zip(table.tracks.codes, lists, strict=True)):
+    tagged: dict[str, list[tuple[str, float]]] = {track: [] for track in table.ids.values}
+    for row, (code, items) in enumerate(zip(table.ids.codes, lists, strict=True)):
         try:
             pairs = [_pair(item) for item in (items.items() if isinstance(items, dict) else items or [])]
         except (TypeError, ValueError):
             raise table.error(
                 row, column, "is not a list of tags, or of tags with counts of 0 or more"
             ) from None
-        tagged[table.tracks.values[code]] += [(tag, count * counts[row]) for tag, count in pairs]
+        tagged[table.ids.values[code]] += [(tag, count * counts[row]) for tag, count in pairs]
     return Taggings.from_lists(tagged)
 
 

@@ -38,6 +38,11 @@ def terms_of(key: str, kind: str) -> list[str]:
     return list(dict.fromkeys(whole + words))
 
 
+def words_of(text: str) -> list[str]:
+    """Every word of a text in order, stop words too."""
+    return _WORD.findall(tag_key(text))
+
+
 class Query(NamedTuple):
     required: list[str]  # an exact match has all of these
     phrases: list[str]  # whole tags found in the query, which sharpen its meaning

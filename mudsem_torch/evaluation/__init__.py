@@ -7,6 +7,7 @@ from typing import Any
 
 from mudsem_torch.errors import check_choice, check_keys
 from mudsem_torch.evaluation.annotation import annotation
+from mudsem_torch.evaluation.mood import mood
 from mudsem_torch.evaluation.perplexity import perplexity
 from mudsem_torch.evaluation.report import NotMeasurable, Report
 from mudsem_torch.evaluation.retrieval import retrieval
@@ -22,6 +23,7 @@ PROTOCOLS: dict[str, Callable[..., Report]] = {
     "annotation": annotation,
     "perplexity": perplexity,
     "sparse_tags": sparse_tags,
+    "mood": mood,
 }
 
 
@@ -36,7 +38,7 @@ def evaluate(library: Library, protocol: str = "retrieval", **options: Any) -> R
 def validation_reports(library: Library) -> list[Report]:
     """The quick scores that end a training, by each protocol that applies. The first holds the main score."""
     reports = []
-    for protocol in (search, retrieval, annotation, perplexity):
+    for protocol in (search, retrieval, annotation, perplexity, mood):
         with contextlib.suppress(NotMeasurable):
             reports.append(protocol(library, split="validation", max_tracks=1500))
     return reports

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mudsem_torch.data.split import artist_groups, masked, rank_within_rows
+from mudsem_torch.data.split import artist_folds, artist_groups, masked, rank_within_rows
 from mudsem_torch.errors import MudsemError, check_integer
 from mudsem_torch.evaluation.report import NotMeasurable, Report
 from mudsem_torch.evaluation.retrieval import Scorer, labelled_tracks, score_neighbours, similarity
@@ -37,10 +37,7 @@ def sparse_tags(
         raise MudsemError(f"kept must be a list of numbers of words, as in [0,1,5], not {kept!r}")
     split, random = choose_split(library, split), np.random.default_rng(seed)
     whole = library.index.catalogue.select(labelled_tracks(library, split, max_tracks, seed))
-    names, artists = np.unique(artist_groups(whole), return_inverse=True)
-    if len(names) < FOLDS:
-        raise NotMeasurable(f"{FOLDS} folds need as many artists, but there are {len(names)}")
-    folds = random.permutation(len(names))[artists] % FOLDS
+    folds = artist_folds(artist_groups(whole), np.ones(len(whole)), FOLDS, random)
     kind = "tags" if library.weights.vocabulary.kind == "tags" else "words"
     counts = whole.term_counts(kind)
     ranks = rank_within_rows(counts, random, by_count=True)

@@ -17,6 +17,7 @@ from mudsem_torch.library.index import Index, has_evidence
 from mudsem_torch.library.weights import Weights
 from mudsem_torch.models.base import Vectors
 from mudsem_torch.muswords.hearing import listen
+from mudsem_torch.muswords.track_model import TrackModel
 
 NEW_TRACK = ("tags", "audio", "features")
 
@@ -31,7 +32,7 @@ class Asked(NamedTuple):
     rows: np.ndarray | None  # in the index
 
 
-def ask(weights: Weights, index: Index, tracks: Tracks, strict: bool) -> Asked:
+def ask(weights: Weights, index: Index, tracks: Tracks, strict: bool, may_all_lack: bool = False) -> Asked:
     """Tracks with no evidence get a warning or, if `strict` or if they are new and all lack it, an error."""
     causes = []
     if isinstance(tracks, Catalogue):
@@ -45,16 +46,20 @@ def ask(weights: Weights, index: Index, tracks: Tracks, strict: bool) -> Asked:
         asked = Asked(index.catalogue.select(rows), index.vectors[rows], rows)
 
     lacking = asked.catalogue.tracks.filter((~has_evidence(asked.vectors)).cpu().numpy())
-    if not len(lacking):
+    if len(lacking) < len(asked.catalogue):
         for cause in causes:
             log.warning("%s", cause)
+        causes = []
+    if not len(lacking):
         return asked
+    hopeless = (
+        asked.rows is None and len(lacking) == len(asked.catalogue) and (bool(causes) or not may_all_lack)
+    )
     if "audio_status" in lacking.column_names:
         causes += [
             f"its audio is {status}" for status in lacking["audio_status"].drop_null().unique().to_pylist()
         ]
-    cause = "; ".join(causes) or f"no tag{' or sound' * bool(weights.needs)} that the model knows"
-    hopeless = asked.rows is None and len(lacking) == len(asked.catalogue)
+    cause = "; ".join(causes) or f"no {weights.evidence} that the model knows"
     refuse(
         f"there is no evidence for track {some(lacking['track'].to_pylist())}: {cause}", strict or hopeless
     )
@@ -106,7 +111,7 @@ def refuse(message: str, strict: bool) -> None:
 def _unused(weights: Weights, catalogue: Catalogue) -> list[str]:
     """What the model ignores of some new tracks."""
     causes = []
-    if unknown := weights.vocabulary.unknown_tags(catalogue):
+    if not isinstance(weights.model, TrackModel) and (unknown := weights.vocabulary.unknown_tags(catalogue)):
         causes.append(f"the model does not know {with_spellings(unknown, weights.vocabulary.terms)}")
     if catalogue.has_audio and not weights.needs:
         causes.append(_takes(weights, "audio"))

@@ -23,6 +23,7 @@ from mudsem_torch.library.registry import AnyModel
 from mudsem_torch.library.tagger import Tagger
 from mudsem_torch.library.top import Best, batches, best_positive
 from mudsem_torch.library.weights import Weights
+from mudsem_torch.mood.base import MoodModel
 
 LONGEST_QUERY = 1000  # characters
 
@@ -138,6 +139,35 @@ class Library:
         return pa.table(
             {"track": ids.take(best.queries), "rank": best.ranks, "tag": tags, "score": best.scores}
         )
+
+    def mood(
+        self, track: str | None = None, *, terms: Iterable[str] = (), **new: Any
+    ) -> dict[str, float | None]:
+        """The mood of an indexed track or a new one (see `annotate`): None on every scale, with no evidence.
+
+        `terms` asks for the weights of some mood words too. `scales` says what the numbers mean.
+        """
+        self.weights.require("mood")
+        return self.mood_many(self._one(track, new), terms=terms).drop("track").to_pylist()[0]
+
+    def mood_many(self, tracks: Tracks = None, *, terms: Iterable[str] = ()) -> pa.Table:
+        """track, the scales, and then the terms: for some indexed tracks, for all, or for new ones."""
+        terms = [term for term in dict.fromkeys(many("terms", terms)) if term not in self.scales]
+        asked = ask(self.weights, self.index, tracks, strict=False, may_all_lack=True)
+        assert isinstance(self.model, MoodModel)
+        values = self.model.read_out(asked.vectors, terms).T.cpu().numpy()
+        columns = [
+            asked.catalogue.tracks["track"],
+            *(pa.array(column, mask=np.isnan(column)) for column in values),
+        ]
+        return pa.table(columns, names=["track", *self.scales, *terms])
+
+    @property
+    def scales(self) -> dict[str, str]:
+        """The columns of `mood`, and the units of each."""
+        self.weights.require("mood")
+        assert isinstance(self.model, MoodModel)
+        return self.model.scales
 
     def aspects(self, top: int = 10) -> pa.Table:
         """aspect, rank, term, probability: the likeliest terms of each aspect, which count from 0."""

@@ -9,6 +9,11 @@ from mudsem_torch.models.base import CountModel
 from mudsem_torch.models.lsa import LSA
 from mudsem_torch.models.nmf import NMF
 from mudsem_torch.models.vector_space import VectorSpace
+from mudsem_torch.mood.by_genre import GenreMood
+from mudsem_torch.mood.from_sound import LayerMood
+from mudsem_torch.mood.from_tags import TagMood
+from mudsem_torch.mood.regressor import Regressor
+from mudsem_torch.mood.tagger import AutoTagger
 from mudsem_torch.muswords.track_map import TrackMap
 from mudsem_torch.muswords.track_model import TrackModel
 
@@ -19,6 +24,11 @@ MODELS: dict[str, type[AnyModel]] = {
     "lsa": LSA,
     "nmf": NMF,
     "aspect": AspectModel,
+    "act": TagMood,
+    "slp": LayerMood,
+    "genre_slp": GenreMood,
+    "regressor": Regressor,
+    "tagger": AutoTagger,
     "som": TrackMap,
 }
 

@@ -38,6 +38,12 @@ class Weights:
             return self.model.needs
         return self.codebook.needs if self.codebook else Needs()
 
+    @property
+    def evidence(self) -> str:
+        """What a track must have, for messages."""
+        tags = self.model.reads if isinstance(self.model, TrackModel) else "tag"
+        return " or ".join(filter(None, [tags, "sound" * bool(self.needs)])) or "tag"
+
     def encode(self, catalogue: Catalogue) -> Counts:
         """(tracks, terms and then muswords)"""
         return beside(

@@ -49,6 +49,8 @@ def describe(part: nn.Module) -> Any:
     """All but the tensors, as JSON."""
     if isinstance(part, nn.ModuleList):
         return list(map(describe, part))
+    if isinstance(part, nn.ModuleDict):
+        return {"named": {name: describe(child) for name, child in part.items()}}
     assert isinstance(part, Part)
     return {
         "kind": type(part).__name__,
@@ -62,6 +64,8 @@ def assemble(description: Any) -> Any:
     """The inverse of `describe`, ready for `load_state_dict`."""
     if isinstance(description, list):
         return nn.ModuleList(map(assemble, description))
+    if "named" in description:
+        return nn.ModuleDict({name: assemble(child) for name, child in description["named"].items()})
     part = _KINDS[description["kind"]](**description["options"])
     for name in description["facts"].keys() & part.facts:
         setattr(part, name, description["facts"][name])

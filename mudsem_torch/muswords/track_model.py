@@ -33,7 +33,9 @@ class Features(Part):
     def fit(self, catalogue: Catalogue) -> Self:
         measures = catalogue.measures.get("features")
         if measures is None or measures.present.sum() < 2:
-            raise MudsemError("this model needs two or more training tracks with data.audio or data.features")
+            raise MudsemError(
+                "this model needs sound for two or more training tracks: give data.audio or data.features"
+            )
         self.names = measures.names
         self.scaler.fit(measures.means()[measures.present])
         return self
@@ -50,6 +52,7 @@ class Features(Part):
 
 class TrackModel(Model):
     listens: ClassVar[bool] = True  # whether it uses the sound, where there is any
+    reads: ClassVar[str] = ""  # the kind of tag that it uses too, for messages
     features: Features
 
     @property

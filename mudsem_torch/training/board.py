@@ -23,6 +23,7 @@ HPARAMS_METRICS = (
     "validation/retrieval/artist_map",
     "validation/annotation/ndcg_at_10",
     "validation/perplexity/perplexity",
+    "validation/mood/spearman",
     "fit_seconds",
 )
 
@@ -48,7 +49,7 @@ class Board(TensorBoardLogger):
         self.log_metrics({name: metrics[name] for name in HPARAMS_METRICS if name in metrics}, step=0)
         if "aspects" in library.weights.answers:
             writer.add_text("aspects", aspects_table(library), 0)
-        if isinstance(library.index.vectors, Tensor):
+        if isinstance(library.index.vectors, Tensor) and "mood" not in library.weights.answers:
             _show_tracks(writer, library)
         writer.close()
 

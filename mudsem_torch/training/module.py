@@ -6,6 +6,7 @@ import pytorch_lightning as pl
 import torch
 
 from mudsem_torch.data.split import TRAIN, VALIDATION
+from mudsem_torch.mood.from_tags import TagMood
 from mudsem_torch.muswords.track_map import TrackMap
 from mudsem_torch.pipeline import Job
 
@@ -72,5 +73,28 @@ class MapModule(FitModule):
         return scores, figures
 
 
+class MoodModule(FitModule):
+    """For the models with a mood space. It draws the circumplex, and keeps the measures of the fit."""
+
+    def results(self) -> tuple[dict[str, float], dict[str, Any]]:
+        from mudsem_torch.plots.circumplex import plot_circumplex
+
+        model, catalogue = self.job.model, self.job.catalogue
+        assert isinstance(model, TagMood)
+        placed = model.act.idf.cpu().numpy() > 0
+        points, uses = (
+            model.act.positions[:, :2].cpu().numpy(),
+            model.terms.count(catalogue).rows_per_column().numpy(),
+        )
+        title = "Mood words" + " (generated data)" * catalogue.generated
+        return self.scores, {
+            "circumplex": plot_circumplex(
+                model.act.placed, points[placed], uses[placed], model.act.anchors, title
+            )
+        }
+
+
 def module_for(job: Job) -> FitModule:
+    if isinstance(job.model, TagMood):
+        return MoodModule(job)
     return MapModule(job) if isinstance(job.model, TrackMap) else FitModule(job)

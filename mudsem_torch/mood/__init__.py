@@ -1,0 +1,1 @@
+"""Mood from tags and from sound (Saari 2015)."""

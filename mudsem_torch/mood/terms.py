@@ -1,0 +1,130 @@
+"""Finding mood and genre terms in free tags (Saari 2015, study II, section 3.3)."""
+
+import os
+from collections.abc import Iterable, Sequence
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from mudsem_torch.counts import Counts, as_counts
+from mudsem_torch.data.catalogue import Catalogue
+from mudsem_torch.data.formats import read_lines
+from mudsem_torch.data.text import words_of
+from mudsem_torch.errors import MudsemError
+from mudsem_torch.models.part import Part
+
+NEGATIONS = frozenset(["not", "non", "no", "never", "anti"])
+LONGEST_TERM = 4  # words
+
+WordList = str | os.PathLike[str] | Sequence[str] | None
+
+
+@cache
+def built_in(name: str) -> list[str]:
+    return read_lines(Path(__file__).with_name(f"{name}.txt"))
+
+
+def read_word_list(source: WordList, default: str) -> list[str]:
+    """Lines of a term and its other forms, between commas: from a file, a list, or the built-in `default`."""
+    if isinstance(source, str | os.PathLike):
+        return read_lines(Path(source).expanduser())
+    return built_in(default) if source is None else list(map(str, source))
+
+
+def _key(text: str) -> str:
+    """Spaces do not count, so "hip hop" is "hiphop"."""
+    return "".join(words_of(text))
+
+
+class Terms(Part):
+    """Some terms, and the forms that stand for each.
+
+    A form matches as whole words within a tag, unless a negation comes before it. A match that is also in the
+    track's title or its artist's name is dropped, since such tags often just repeat those.
+    """
+
+    facts = ("names", "forms")
+    names: list[str]
+    forms: dict[str, int]
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def fit(self, lines: Iterable[str]) -> Self:
+        """A term that an earlier line has as a form is not added again."""
+        self.names, self.forms = [], {}
+        for line in lines:
+            forms = [
+                form.strip() for form in line.replace(";", ",").replace("\t", ",").split(",") if _key(form)
+            ]
+            if forms and not line.startswith("#") and _key(forms[0]) not in self.forms:
+                self.forms = dict.fromkeys(map(_key, forms), len(self.names)) | self.forms
+                self.names.append(forms[0])
+        nouns = {f"{key[:-1] + 'i' if key.endswith('y') else key}ness": at for key, at in self.forms.items()}
+        self.forms = nouns | self.forms
+        if not self.names:
+            raise MudsemError("the word list has no words")
+        return self
+
+    def keep(self, numbers: Sequence[int]) -> Self:
+        """Forget the other terms."""
+        places = {old: new for new, old in enumerate(numbers)}
+        self.names = [self.names[number] for number in numbers]
+        self.forms = {form: places[old] for form, old in self.forms.items() if old in places}
+        self.__dict__.pop("_beginnings", None)
+        return self
+
+    def number(self, word: str) -> int | None:
+        """The term that a word is a form of."""
+        return self.forms.get(_key(word))
+
+    def find(self, text: str) -> set[int]:
+        found, words = set(), words_of(text)
+        for start, word in enumerate(words):
+            if word in NEGATIONS:
+                break
+            joined = ""
+            for following in words[start : start + LONGEST_TERM]:
+                if (joined := joined + following) not in self._beginnings:
+                    break
+                if joined in self.forms:
+                    found.add(self.forms[joined])
+        return found
+
+    def count(self, catalogue: Catalogue) -> Counts:
+        """(tracks, terms) each term's count, summed over the tags that hold it."""
+        counts = catalogue.counts @ self._matches(catalogue.tags)
+        rows = np.flatnonzero(np.diff(counts.indptr))
+        for detail in ("title", "artist"):
+            coded = catalogue.tracks[detail].take(rows).combine_chunks().dictionary_encode()
+            named = np.full(len(catalogue), len(coded.dictionary))
+            named[rows] = coded.indices.fill_null(len(coded.dictionary)).to_numpy()
+            counts -= counts.multiply(self._matches([*coded.dictionary.to_pylist(), ""])[named])
+        return as_counts(counts)
+
+    def _matches(self, texts: Sequence[str]) -> sparse.csr_array:
+        found = [sorted(self.find(text)) for text in texts]
+        columns = np.array([term for terms in found for term in terms], np.int32)
+        offsets = np.cumsum([0, *map(len, found)])
+        return sparse.csr_array(
+            (np.ones(len(columns), np.float32), columns, offsets), (len(texts), len(self))
+        )
+
+    @cached_property
+    def _beginnings(self) -> set[str]:
+        return {form[: length + 1] for form in self.forms for length in range(len(form))}
+
+
+def common_terms(lines: Iterable[str], catalogue: Catalogue, min_tracks: int | None) -> tuple[Terms, Counts]:
+    """The terms on enough tracks, with their counts. By default a five-hundredth of those with any, up to 100."""
+    terms = Terms().fit(lines)
+    counts = terms.count(catalogue)
+    fewest = min_tracks or int(np.clip(len(counts.filled_rows()) // 500, 2, 100))
+    kept = np.flatnonzero(counts.rows_per_column().numpy() >= fewest)
+    return terms.keep(kept.tolist()), as_counts(counts.to_scipy()[:, kept])
