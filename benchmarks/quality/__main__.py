@@ -2,9 +2,16 @@
 
 import sys
 
-from benchmarks.quality import sound, tags
+from benchmarks.quality import mood, sound, tags
 
-BENCHMARKS = {"tags": tags.tag_models, "muswords": sound.muswords, "stages": sound.stages}
+BENCHMARKS = {
+    "tags": tags.tag_models,
+    "muswords": sound.muswords,
+    "stages": sound.stages,
+    "words": mood.words,
+    "ratings": mood.ratings,
+    "tagger": mood.tagger,
+}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(BENCHMARKS):

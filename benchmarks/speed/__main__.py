@@ -4,7 +4,7 @@ import sys
 
 import torch
 
-from benchmarks.speed import audio, cuda, em, lda, som
+from benchmarks.speed import audio, cuda, em, lda, pls, som
 from mudsem_torch.devices import choose_device, describe_device
 
 BENCHMARKS = {
@@ -14,6 +14,7 @@ BENCHMARKS = {
     "lda": lda.time_to_perplexity,
     "som": som.one_epoch,
     "som_memory": som.memory,
+    "pls": pls.all_splits,
     "descriptors": audio.descriptors,
 }
 ON_A_GPU = {"cuda": cuda.one_pass}

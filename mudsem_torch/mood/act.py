@@ -34,7 +34,8 @@ class ACT(Part):
         method: how the terms are laid out, before Procrustes analysis fits the layout to the reference.
             "svd_mds" is Saari's: non-metric MDS of their cosines in a rank k SVD of tf-idf. "svd" and "mds"
             take just one of those steps, and "norms" takes the reference itself. "pmi" compares the terms by
-            their pointwise mutual information with all others, which is steadier when tags are sparse.
+            their pointwise mutual information with all others, which is steadier when tags are sparse,
+            and then bends the layout towards the reference.
     """
 
     facts = ("terms", "anchors", "stress", "misfit")
@@ -69,9 +70,13 @@ class ACT(Part):
                 [[*known[term], *[0] * self.dimensions][: self.dimensions] for term in placed.tolist()]
             )
         else:
-            layout = self._lay_out(counts if self.method == "pmi" else linked, idf, placed)
+            layout, cosines = self._lay_out(counts if self.method == "pmi" else linked, idf, placed)
             anchors = np.flatnonzero(np.isin(placed, list(known)))
-            points, self.misfit = procrustes(layout, anchors, np.array(list(self.anchors.values())))
+            targets = np.array(list(self.anchors.values()))
+            points, self.misfit = procrustes(layout, anchors, targets)
+            if self.method == "pmi":
+                uses = counts.rows_per_column().cpu().numpy()[placed]
+                points[:, :2] += _pull(cosines, anchors, uses[anchors], targets - points[anchors, :2])
         self.positions, self.idf = idf.new_zeros(len(idf), self.dimensions), torch.zeros_like(idf)
         self.positions[placed], self.idf[placed] = self.as_tensor(points), idf[placed]
         return self
@@ -112,8 +117,8 @@ class ACT(Part):
         """All that `predict` takes."""
         return [*AXES, *self.placed]
 
-    def _lay_out(self, counts: Counts, idf: Tensor, placed: np.ndarray) -> np.ndarray:
-        """The SVD of the terms x tracks matrix comes from its small Gram matrix."""
+    def _lay_out(self, counts: Counts, idf: Tensor, placed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The terms' points and their cosines. The SVD comes from the terms' small Gram matrix."""
         values = (
             torch.ones_like(counts.values) if self.method == "pmi" else counts.values * idf[counts.columns]
         )
@@ -124,14 +129,13 @@ class ACT(Part):
             gram = (profiles - profiles.mean(0)) @ (profiles - profiles.mean(0)).T
         rank = {"svd": self.dimensions, "mds": len(placed)}.get(self.method, self.k)
         vectors = principal_points(gram, rank)
-        if self.method == "svd":
-            return vectors
-        vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
-        distances = (1 - vectors @ vectors.T).clip(0)
+        units = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
+        cosines = (units @ units.T).clip(max=1)
         if self.method == "pmi":
-            return classical_mds(np.sqrt(distances), self.dimensions)
-        layout, self.stress = non_metric_mds(distances, self.dimensions)
-        return layout
+            vectors = classical_mds(np.sqrt(1 - cosines), self.dimensions)
+        elif self.method != "svd":
+            vectors, self.stress = non_metric_mds(1 - cosines, self.dimensions)
+        return vectors, cosines
 
     def _check_anchors(self, placed: np.ndarray) -> None:
         points = np.array(list(self.anchors.values()))
@@ -143,6 +147,16 @@ class ACT(Part):
                 f"{f'; not in the reference: {some(others, 10)}' * bool(others)}. Give a table of word, valence "
                 "and arousal as model.reference, or your own mood words as model.moods"
             )
+
+
+def _pull(cosines: np.ndarray, anchors: np.ndarray, uses: np.ndarray, misses: np.ndarray) -> np.ndarray:
+    """Move the anchors most of the way to the reference, and their neighbours along, by kernel regression.
+
+    A rigid fit can leave "sad" on the positive side, since listeners use it beside "mellow". An anchor on few
+    tracks has an uncertain place, and pulls less.
+    """
+    kernel = np.exp((cosines[:, anchors] - 1) / 0.3)
+    return kernel @ np.linalg.solve(kernel[anchors] + np.diag(0.3 + 6 / uses), misses)
 
 
 def _places(terms: list[str], reference: Reference) -> dict[int, list[float]]:

@@ -47,7 +47,7 @@ class GenreMood(LayerMood):
         moods: WordList = None,
         min_term_tracks: int | None = None,
         regressor: str = "pls",
-        audio_weight: float = 0.7,
+        audio_weight: float | None = None,
         second_stage: bool = True,
         variant: str = "act_wg",
         genres: int = 6,

@@ -26,12 +26,13 @@ class LayerMood(TagMood):
     Args:
         dimensions: of the layer. With 1, each rating is regressed on just one direction of a 3-D layer.
         regressor: see `SLP`.
-        audio_weight: of the sound against the tags, for a track with both (Saari's study V found 0.7 best).
+        audio_weight: of the sound against the tags, for a track with both. None takes the best on the
+            ratings in a second stage, and otherwise Saari's 0.7 (study V).
         second_stage: if there are ratings, regress them on the layer, and answer in their units.
     """
 
     listens = True
-    facts = ("scales", "rated")
+    facts = ("scales", "rated", "fitted_weight")
 
     def __init__(
         self,
@@ -44,7 +45,7 @@ class LayerMood(TagMood):
         moods: WordList = None,
         min_term_tracks: int | None = None,
         regressor: str = "pls",
-        audio_weight: float = 0.7,
+        audio_weight: float | None = None,
         second_stage: bool = True,
     ) -> None:
         layer = 3 if check_integer("dimensions", dimensions, 1) == 1 else dimensions
@@ -58,7 +59,8 @@ class LayerMood(TagMood):
         )
         self.dimensions, self.seed = dimensions, check_integer("seed", seed, 0, 2**32)
         self.regressor = check_choice("regressor", regressor, ("pls", "svr"))
-        self.audio_weight = check_number("audio_weight", audio_weight, 0, 1)
+        self.audio_weight = None if audio_weight is None else check_number("audio_weight", audio_weight, 0, 1)
+        self.fitted_weight = 0.7 if self.audio_weight is None else self.audio_weight
         self.second_stage = check_flag("second_stage", second_stage)
         self.to_ratings = nn.ModuleList()
         self.rated: list[str] = []  # the scales that those predict
@@ -72,10 +74,11 @@ class LayerMood(TagMood):
 
     def place(self, reading: Reading, audio_weight: float | None = None) -> Tensor:
         """The layer, and then the ratings that it predicts."""
-        layer, kinds = self._layer(reading, self.audio_weight if audio_weight is None else audio_weight)
+        layer, kinds = self._layer(reading, self.fitted_weight if audio_weight is None else audio_weight)
         maps: Any = self.to_ratings
         ratings = [
-            (torch.stack([part.predict(layer) for part in scale]) * kinds[..., None]).sum(0) for scale in maps
+            (torch.stack([part.predict(self._pooled(layer)) for part in scale]) * kinds[..., None]).sum(0)
+            for scale in maps
         ]
         return marked(torch.cat([layer, *ratings], dim=1), kinds.any(0))
 
@@ -113,12 +116,14 @@ class LayerMood(TagMood):
         scores |= self._fit_sound(catalogue, reading, reference)
         if self.second_stage and rated(catalogue).any():
             self._fit_ratings(catalogue.select(np.flatnonzero(rated(catalogue))))
-        return scores
+        return scores | {"train/mood/audio_weight": self.fitted_weight}
 
     def _fit_ratings(self, catalogue: Catalogue) -> None:
         """Positions from sound lie closer to the centre than those from tags, so each kind gets its own line."""
         reading, ratings = self.read(catalogue), catalogue.measures["ratings"]
-        layers = [self._layer(reading, weight) for weight in (self.audio_weight, 1, 0)]
+        if self.audio_weight is None:
+            self._fit_weight(reading, self.as_tensor(ratings.means()))
+        layers = [self._layer(reading, weight) for weight in (self.fitted_weight, 1, 0)]
         for name, values in zip(ratings.names, self.as_tensor(ratings.means()).T, strict=True):
             maps = nn.ModuleList()
             for kind, (layer, kinds) in enumerate(layers):
@@ -130,16 +135,33 @@ class LayerMood(TagMood):
                         f"{name!r} is rated for {int(known.sum())} training tracks with mood tags or sound; the second "
                         f"stage needs {FEWEST_TRACKS}. To do without it, set model.second_stage=false"
                     )
-                maps.append(self._regress(layer[known], values[known]))
+                maps.append(self._regress(self._pooled(layer[known]), values[known]))
             self.to_ratings.append(maps)
             self.rated.append(column_key(name) if column_key(name) in AXES else name)
             self.scales[self.rated[-1]] = rating_scale(values)
+
+    def _fit_weight(self, reading: Reading, ratings: Tensor) -> None:
+        """The weight under which the layer explains most of the ratings, of tracks with tags and sound."""
+        both = self._layer(reading, 0.5)[1][0] & ratings.isfinite().all(1)
+        if both.sum() >= 5 * FEWEST_TRACKS:
+            reading, ratings = reading.select(both.nonzero().squeeze(1)), ratings[both]
+
+            def error(weight: float) -> float:
+                layer = self._pooled(self._layer(reading, weight)[0])
+                squares = (Ridge().fit(layer, ratings).predict(layer) - ratings).square()
+                return float((squares / ratings.var(0).clamp(min=1e-12)).sum())
+
+            self.fitted_weight = min((tenths / 10 for tenths in range(11)), key=error)
+
+    def _pooled(self, layer: Tensor) -> Tensor:
+        """The sum over the spaces, where genres have their own."""
+        return layer.unflatten(1, (-1, self.act.dimensions)).sum(1)
 
     def _regress(self, layer: Tensor, ratings: Tensor) -> Ridge:
         """On the whole layer or, with one dimension, on the axis that follows the ratings best."""
         if self.dimensions > 1:
             return Ridge().fit(layer, ratings)
-        axes = self._directions(list(AXES))
+        axes = self.act.directions(list(AXES))
         agreement = torch.cat([ratings[:, None], layer @ axes], dim=1).T.corrcoef()[0, 1:].abs().nan_to_num()
         axis = axes[:, agreement.argmax(0, keepdim=True)]
         line = Ridge().fit(layer @ axis, ratings)

@@ -33,7 +33,9 @@ def cluster_terms(vectors: np.ndarray, count: int, method: str, seed: int) -> np
     if count in (1, len(vectors)):
         return np.arange(len(vectors)) % count
     if method == "kmeans":
-        return cluster.KMeans(count, n_init=50, random_state=seed).fit_predict(vectors)
+        leading = vectors[:, : 2 * count]  # in all dimensions, every term is about as far from every other
+        leading = leading / np.maximum(np.linalg.norm(leading, axis=1, keepdims=True), 1e-9)
+        return cluster.KMeans(count, n_init=50, random_state=seed).fit_predict(leading)
     if method == "average":
         return cluster.AgglomerativeClustering(count, metric="cosine", linkage="average").fit_predict(vectors)
     return cluster.spectral_clustering(

@@ -12,11 +12,11 @@ from mudsem_torch.errors import MudsemError
 Reference = Mapping[str, Sequence[float]]
 
 # Russell (1980) and Scherer (1984), by second-hand readings of their figures that were not checked against the
-# papers. The low arousal of "anxious" is doubtful.
+# papers. "Anxious" is left out: its reading has a doubtful low arousal.
 RUSSELL_SCHERER: Reference = {
     "adventurous": (0.48, 0.92), "afraid": (-0.11, 0.79), "alarmed": (-0.08, 0.89),
     "ambitious": (0.42, 0.65), "amorous": (0.84, -0.14), "amused": (0.55, 0.2), "angry": (-0.41, 0.79),
-    "annoyed": (-0.44, 0.66), "anxious": (-0.72, -0.79), "apathetic": (-0.2, -0.13),
+    "annoyed": (-0.44, 0.66), "apathetic": (-0.2, -0.13),
     "aroused": (0.37, 0.92), "ashamed": (-0.44, -0.49), "astonished": (0.42, 0.89),
     "at ease": (0.77, -0.59), "attentive": (0.48, -0.46), "bellicose": (-0.11, 0.96),
     "bitter": (-0.8, 0.26), "bored": (-0.34, -0.79), "calm": (0.75, -0.66),

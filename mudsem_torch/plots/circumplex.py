@@ -1,6 +1,6 @@
 """Mood words on the plane of valence and arousal."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -13,40 +13,26 @@ def plot_circumplex(
     terms: Sequence[str],
     points: np.ndarray,
     uses: np.ndarray,
-    anchors: Mapping[str, Sequence[float]],
+    anchors: Container[str],
     title: str,
 ) -> Figure:
-    """`points` is (terms, 2), `uses` counts each term's tracks, and `anchors` has the reference's own points."""
+    """`points` is (terms, 2), and `uses` counts each term's tracks."""
     figure = Figure(figsize=(9.5, 9.5), layout="constrained")
     axes = figure.subplots()
     anchored, sizes = np.array([term in anchors for term in terms]), 8 + 140 * np.sqrt(uses / uses.max())
-    reference = np.array([anchors[term] for term in terms if term in anchors])
-    for own, theirs in zip(points[anchored], reference, strict=True):
-        axes.plot(*np.c_[own, theirs], color=MUTED, linewidth=0.5, alpha=0.5, zorder=1)
-    axes.scatter(*reference.T, s=20, c="white", edgecolors=MUTED, label="its place in the reference")
-    axes.scatter(
-        *points[anchored].T, s=sizes[anchored], c=ACCENT, alpha=0.7, linewidths=0, label="anchor word"
-    )
-    axes.scatter(
-        *points[~anchored].T,
-        s=sizes[~anchored],
-        c=INK,
-        alpha=0.45,
-        linewidths=0,
-        label="other word (area: use)",
-    )
-    reach = 1.15 * max(np.abs(points).max(), 0.5)
-    axes.set(
-        xlabel="valence",
-        ylabel="arousal",
-        xlim=(-reach, reach),
-        ylim=(-reach, reach),
-        aspect="equal",
-        title=title,
-    )
+    for group, colour, label in (
+        (anchored, ACCENT, "anchor word"),
+        (~anchored, INK, "other word (area: use)"),
+    ):
+        axes.scatter(
+            points[group, 0], points[group, 1], sizes[group], colour, alpha=0.45, linewidths=0, label=label
+        )
+    axes.margins(0.1)
+    axes.set(xlabel="valence", ylabel="arousal", title=title)
+    axes.set_aspect("equal", "datalim")
     axes.axhline(color=MUTED, linewidth=0.5)
     axes.axvline(color=MUTED, linewidth=0.5)
-    figure.legend(loc="outside lower center", ncols=3, frameon=False)
+    figure.legend(loc="outside lower center", ncols=2, frameon=False)
     order = np.argsort(-uses, kind="stable")
     label_points(
         axes, points[order], [terms[at] for at in order], [ACCENT if anchored[at] else INK for at in order]
