@@ -12,7 +12,13 @@ COMPONENTS, SPLITS = 30, 100
 
 
 def all_splits() -> Iterator[Row]:
-    """9662 x 128, one target: the test error of every number of components on 100 unrelated halves."""
+    """9662 x 128, one target: the test error of every number of components on 100 halves."""
+    halves = np.random.default_rng(1).random((SPLITS, 9662)) < 0.5
+    yield from _compare("PLS, Saari's 50 x 2 folds", np.stack([halves, ~halves], 1)[:50].reshape(SPLITS, -1))
+    yield from _compare("PLS, 100 unrelated halves", halves)
+
+
+def _compare(work: str, training: np.ndarray) -> Iterator[Row]:
     from ikpls.numpy import PLS as KernelPLS
 
     random = np.random.default_rng(0)
@@ -20,7 +26,6 @@ def all_splits() -> Iterator[Row]:
         size=(9662, 128)
     )
     target = features @ random.normal(size=(128, 1)) + 30 * random.normal(size=(9662, 1))
-    training = random.random((SPLITS, len(features))) < 0.5
 
     def ours() -> np.ndarray:
         return ms.PLS(max_components=COMPONENTS).cross_validate(features, target, training)[..., 0].numpy()
@@ -38,8 +43,8 @@ def all_splits() -> Iterator[Row]:
         steps = model.transform(features[~rows]) * model.y_loadings_ * target[rows].std(ddof=1)
         return np.square(steps.cumsum(1) + target[rows].mean() - target[~rows]).mean(0)
 
-    errors, time = ours(), seconds(ours, 5)
+    errors, time = ours(), seconds(ours, 9)
     for name, peer in (("ikpls", ikpls), ("scikit-learn", scikit_learn)):
         gap = np.abs(peer(training[0]) / errors[0] - 1).max()
-        theirs = seconds(lambda peer=peer: [peer(rows) for rows in training], 3 if peer is ikpls else 1)
-        yield Row("PLS, 100 splits", time, name, theirs, f"errors differ by {gap:.0e} of their size")
+        theirs = seconds(lambda peer=peer: [peer(rows) for rows in training], 3)
+        yield Row(work, time, name, theirs, f"errors differ by {gap:.0e} of their size")

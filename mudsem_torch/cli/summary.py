@@ -50,9 +50,8 @@ def print_summary(library: Library, reports: list[Report], metrics: dict[str, fl
     if "mood" in library.weights.answers:
         print("\nScales")
         for units in dict.fromkeys(library.scales.values()):
-            print(
-                f"  {printable(', '.join(name for name in library.scales if library.scales[name] == units))}: {units}"
-            )
+            names = [name for name in library.scales if library.scales[name] == units]
+            print(f"  {printable(', '.join(names))}: {units}")
 
     peers = [peer for peer in PEERS if any(peer in report.scores for report in reports)]
     rows = [

@@ -35,8 +35,8 @@ def mood(
 ) -> Report:
     """Score each system on the rated tracks that it has evidence for, which are the share `coverage` of them.
 
-    `r_squared` is the usual one, once a line fitted on the training tracks has put predictions in the ratings'
-    units. `signed_r_squared` is Saari's: the squared correlation, with its sign.
+    `r_squared` is the usual one, once a line fitted on the training tracks has put predictions in the
+    ratings' units. `signed_r_squared` is Saari's: the squared correlation, with its sign.
 
     Args:
         split: "all" fits everything again in repeated folds; "test" and "validation" use the run's own model.

@@ -1,4 +1,4 @@
-"""Saari's baselines for ACT and SLP. Each gives the weight of every mood term, or a place on the circumplex."""
+"""Saari's baselines for ACT and SLP."""
 
 from collections.abc import Iterator, Sequence
 
@@ -69,7 +69,7 @@ def baselines(
 
 
 def _stand_ins(act: ACT, counts: Counts, scales: Sequence[str]) -> Tensor:
-    """(terms, scales) picks each scale's term. For an axis, that is the common term that lies best along it."""
+    """(terms, scales) picks each scale's term. For an axis, the common term that lies best along it."""
     uses = counts.rows_per_column()
     common = uses >= min(COMMON * len(counts.filled_rows()), float(uses.topk(min(4, len(uses))).values[-1]))
     along = normalize(act.positions) @ act.directions(scales) * common[:, None]

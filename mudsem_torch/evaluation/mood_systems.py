@@ -49,7 +49,7 @@ def systems(
     analyses: list[str],
     random: np.random.Generator,
 ) -> Iterator[tuple[str, list[Tensor]]]:
-    """Each system's (tracks, columns) predictions for each of `parts`. A second part is of training tracks."""
+    """Each system's (tracks, columns) predictions for the test tracks, and any training ones."""
     model = weights.model
     assert isinstance(model, MoodModel)
     terms = [scale for scale in columns.values() if scale not in model.scales]

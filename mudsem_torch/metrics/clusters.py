@@ -4,7 +4,7 @@ import numpy as np
 
 
 def mirkin(one: np.ndarray, other: np.ndarray) -> float:
-    """Twice the number of pairs that just one of two labellings puts together (Saari 2015, study VI, Eq. 4)."""
+    """Twice the pairs that just one of two labellings puts together (Saari 2015, study VI, Eq. 4)."""
     squares = [
         np.square(np.unique(labels, axis=0, return_counts=True)[1]).sum()
         for labels in (one, other, np.c_[one, other])

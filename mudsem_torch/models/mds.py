@@ -1,4 +1,4 @@
-"""Multidimensional scaling, and Procrustes analysis. These are small problems, solved in float64 on the CPU."""
+"""Multidimensional scaling, and Procrustes analysis. Small problems, in float64 on the CPU."""
 
 import numpy as np
 
@@ -19,7 +19,7 @@ def classical_mds(distances: np.ndarray, dimensions: int) -> np.ndarray:
 
 
 def non_metric_mds(distances: np.ndarray, dimensions: int) -> tuple[np.ndarray, float]:
-    """Points that keep the order of the distances, and Kruskal's Stress-1. It starts from the classical ones."""
+    """Points that keep the order of the distances, and Kruskal's Stress-1. The start is classical."""
     from sklearn.manifold import smacof
 
     distances = np.maximum((distances + distances.T) / 2, 1e-9)  # scikit-learn takes a zero as missing

@@ -10,7 +10,7 @@ from mudsem_torch.errors import check_flag, check_integer
 from mudsem_torch.models.cross_indexing import cross_index
 from mudsem_torch.models.linear import Linear
 
-MOST_GROUPS = 128  # see `_moments`
+MOST_GROUPS = 64  # see `_moments`
 INDEXED_ROWS = 50_000  # at most, to choose the number of components on
 
 
@@ -46,9 +46,12 @@ class PLS(Linear):
     def cross_validate(self, features: Any, targets: Any, training: Any) -> Tensor:
         """(splits, max_components, targets) the mean squared error on the rows that each split leaves out.
 
-        `training` is (splits, rows), true for the rows to fit to.
+        `training` is (splits, rows), true for the rows to fit to. With many more rows than features, this
+        works in float32, to about five digits; `fit` always works in float64.
         """
-        data, width = self._joined(self.as_tensor(features), self.as_tensor(targets))
+        features, targets = self.as_tensor(features), self.as_tensor(targets)
+        tall = len(features) > 20 * features.shape[1]
+        data, width = _joined(features, targets, torch.float32 if tall else torch.float64), features.shape[1]
         training = np.asarray(training.cpu() if isinstance(training, Tensor) else training, dtype=bool)
         size = max((1 << 23) // data.shape[1] ** 2, 2)
         whole, errors = data.T @ data, []
@@ -64,8 +67,8 @@ class PLS(Linear):
         self.chosen = (
             [self.components] * targets.shape[1] if self.components else self._choose(features, targets)
         )
-        data, width = self._joined(features, targets)
-        paths = _fit((data.T @ data)[None], width, max(self.chosen), self.joint)
+        data = _joined(features, targets, torch.float64)
+        paths = _fit((data.T @ data)[None], features.shape[1], max(self.chosen), self.joint)
         picked = [count - 1 for count in self.chosen], list(range(targets.shape[1]))
         weights = paths.weights[0][:, picked[0], picked[1]]
         return weights, targets.double().mean(0) - features.double().mean(0) @ weights
@@ -81,15 +84,19 @@ class PLS(Linear):
         )
         if self.joint:
             errors = (errors / targets.var(0).clamp(min=1e-30)).mean(2, keepdim=True).expand_as(errors)
-        return [round(cross_index(-curves).sizes.mean()) for curves in errors.permute(2, 0, 1).cpu().numpy()]
+        return [
+            round(cross_index(-curves).sizes.mean())
+            for curves in errors.permute(2, 0, 1).double().cpu().numpy()
+        ]
 
-    @staticmethod
-    def _joined(features: Tensor, targets: Tensor) -> tuple[Tensor, int]:
-        """The centred features and targets, and a column of ones; and the number of features."""
-        data = torch.cat([features, targets.reshape(len(features), -1), features[:, :1]], dim=1).double()
-        data -= data.mean(0)
-        data[:, -1] = 1
-        return data, features.shape[1]
+
+def _joined(features: Tensor, targets: Tensor, dtype: torch.dtype) -> Tensor:
+    """The centred features and targets, and a column of ones."""
+    data = torch.cat([features, targets.reshape(len(features), -1), features[:, :1]], dim=1).to(dtype)
+    data -= data[0].clone()  # first, so that a constant becomes exactly zero
+    data -= data.mean(0)
+    data[:, -1] = 1
+    return data
 
 
 class _Paths(NamedTuple):
@@ -131,10 +138,11 @@ def _moments(data: Tensor, training: np.ndarray) -> Tensor:
 
 def _fit(moments: Tensor, width: int, count: int, joint: bool) -> _Paths:
     """Each split standardises by its own rows. Components past the rank add nothing."""
+    tiny = 1e-12 if moments.dtype == torch.float64 else 1e-6
     means = moments[:, -1, :-1] / moments[:, -1, -1:]
     squares = moments.diagonal(dim1=1, dim2=2)[:, :-1]
     centred = squares - means * moments[:, -1, :-1]
-    scales = torch.where(centred > 1e-12 * squares, centred.rsqrt(), 0)
+    scales = torch.where(centred > 10 * tiny * squares, centred.rsqrt(), 0)
     covariance = torch.baddbmm(
         moments[:, :width, :-1], means[:, :width, None], moments[:, -1:, :-1], alpha=-1
     )
@@ -147,12 +155,12 @@ def _fit(moments: Tensor, width: int, count: int, joint: bool) -> _Paths:
     for number in range(count):
         direction = torch.linalg.eigh(cross @ cross.mT).eigenvectors[..., -1:].mT @ cross if joint else cross
         length = direction.norm(dim=2, keepdim=True)
-        direction = direction * torch.where(length > 1e-9, 1 / length, 0)
+        direction = direction * torch.where(length > tiny, 1 / length, 0)
         overlaps = (loadings[:, :, :number] * direction[:, :, None]).sum(3, keepdim=True)
         rotation = direction - (overlaps * rotations[:, :, :number]).sum(2)
         projected = rotation @ gram
         energy = (projected * rotation).sum(2, keepdim=True)
-        inverse = torch.where(energy > 1e-12, 1 / energy, 0)
+        inverse = torch.where(energy > tiny, 1 / energy, 0)
         target_loadings = (cross * rotation).sum(2, keepdim=True) * inverse
         cross = cross - target_loadings * projected
         rotations[:, :, number], loadings[:, :, number] = rotation, projected * inverse

@@ -14,9 +14,9 @@ MOST_ROWS = 30_000
 
 
 class LinearSVM(Linear):
-    """Minimises |w|^2 / 2 plus `cost` times the squared hinge losses, by Newton's method with conjugate gradients.
+    """Minimises |w|^2 / 2 plus `cost` times the squared hinge losses, by Newton-CG.
 
-    Targets are 0 or 1. As in Saari's, a negative's loss weighs positives / negatives, so both sides count alike.
+    Targets are 0 or 1. A negative's loss weighs positives / negatives, so both sides count alike.
     The bias is penalised like a weight, as in scikit-learn's `LinearSVC`.
     """
 

@@ -26,7 +26,7 @@ class TooFewAnchors(MudsemError):
 
 
 class ACT(Part):
-    """Mood terms, placed by how they go together on tracks, in a space whose first axes are valence and arousal.
+    """Mood terms, placed by how they go together, in a space whose first axes are valence and arousal.
 
     Args:
         k: the rank of the SVD.
@@ -82,7 +82,7 @@ class ACT(Part):
         return self
 
     def transform(self, counts: Any) -> Tensor:
-        """(tracks, dimensions) the centre of mass of each track's terms under tf-idf (Eq. 2); NaN with none."""
+        """(tracks, dimensions) the centre of mass of the tf-idf of each track (Eq. 2); NaN with none."""
         counts = as_counts(counts).to(self.device)
         if counts.width != len(self.idf):
             raise MudsemError(
@@ -142,10 +142,11 @@ class ACT(Part):
         if len(points) < FEWEST_ANCHORS or np.linalg.matrix_rank(points - points[0], tol=0.05) < 2:
             others = [self.terms[term] for term in placed if self.terms[term] not in self.anchors]
             raise TooFewAnchors(
-                f"too few anchor words: the circumplex needs {FEWEST_ANCHORS} mood terms, not in a line, that the "
-                f"reference has and that share tracks with other terms. Found: {some(self.anchors) or 'none'}"
-                f"{f'; not in the reference: {some(others, 10)}' * bool(others)}. Give a table of word, valence "
-                "and arousal as model.reference, or your own mood words as model.moods"
+                f"too few anchor words: the circumplex needs {FEWEST_ANCHORS} mood terms, not in a line, "
+                "that the reference has and that share tracks with other terms. "
+                f"Found: {some(self.anchors) or 'none'}; not in the reference: {some(others, 10) or 'none'}. "
+                "Give a table of word, valence and arousal as model.reference, "
+                "or your own mood words as model.moods"
             )
 
 
@@ -160,7 +161,7 @@ def _pull(cosines: np.ndarray, anchors: np.ndarray, uses: np.ndarray, misses: np
 
 
 def _places(terms: list[str], reference: Reference) -> dict[int, list[float]]:
-    """The reference's point for each term that it has: as that very word or, failing that, in another form."""
+    """The reference's point for each term that it has: as that very word, or else in another form."""
     forms, by_word = (
         Terms().fit(built_in("moods")),
         {word.casefold(): point for word, point in reference.items()},

@@ -57,9 +57,17 @@ class GenreMood(LayerMood):
         min_genre_tracks: int = 100,
     ) -> None:
         super().__init__(
-            k, seed, dimensions=dimensions, method=method, reference=reference, moods=moods, min_term_tracks=min_term_tracks,
-            regressor=regressor, audio_weight=audio_weight, second_stage=second_stage,
-        )  # fmt: skip
+            k,
+            seed,
+            dimensions=dimensions,
+            method=method,
+            reference=reference,
+            moods=moods,
+            min_term_tracks=min_term_tracks,
+            regressor=regressor,
+            audio_weight=audio_weight,
+            second_stage=second_stage,
+        )
         self.variant = check_choice("variant", variant, ("g", "ga", "wg", "act_wg"))
         self.clusters = GenreClusters(genres, clustering, seed)
         self.genres, self.clustering, self.genre_terms = self.clusters.count, clustering, plain(genre_terms)

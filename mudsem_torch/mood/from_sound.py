@@ -119,7 +119,7 @@ class LayerMood(TagMood):
         return scores | {"train/mood/audio_weight": self.fitted_weight}
 
     def _fit_ratings(self, catalogue: Catalogue) -> None:
-        """Positions from sound lie closer to the centre than those from tags, so each kind gets its own line."""
+        """Positions from sound lie closer to the centre than those from tags, so each kind gets a line."""
         reading, ratings = self.read(catalogue), catalogue.measures["ratings"]
         if self.audio_weight is None:
             self._fit_weight(reading, self.as_tensor(ratings.means()))
@@ -132,8 +132,8 @@ class LayerMood(TagMood):
                     layer, known = layers[0][0], values.isfinite() & layers[0][1].any(0)
                 if known.sum() < FEWEST_TRACKS:
                     raise MudsemError(
-                        f"{name!r} is rated for {int(known.sum())} training tracks with mood tags or sound; the second "
-                        f"stage needs {FEWEST_TRACKS}. To do without it, set model.second_stage=false"
+                        f"{name!r} is rated for {int(known.sum())} training tracks with mood tags or sound; "
+                        f"the second stage needs {FEWEST_TRACKS}. To skip it, set model.second_stage=false"
                     )
                 maps.append(self._regress(self._pooled(layer[known]), values[known]))
             self.to_ratings.append(maps)

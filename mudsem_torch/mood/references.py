@@ -11,8 +11,8 @@ from mudsem_torch.errors import MudsemError
 
 Reference = Mapping[str, Sequence[float]]
 
-# Russell (1980) and Scherer (1984), by second-hand readings of their figures that were not checked against the
-# papers. "Anxious" is left out: its reading has a doubtful low arousal.
+# Russell (1980) and Scherer (1984), by second-hand readings of their figures that were not checked against
+# the papers. "Anxious" is left out: its reading has a doubtful low arousal.
 RUSSELL_SCHERER: Reference = {
     "adventurous": (0.48, 0.92), "afraid": (-0.11, 0.79), "alarmed": (-0.08, 0.89),
     "ambitious": (0.42, 0.65), "amorous": (0.84, -0.14), "amused": (0.55, 0.2), "angry": (-0.41, 0.79),
@@ -55,7 +55,7 @@ _NORMS = Schema("reference", required=(("word",), ("valence",), ("arousal",)), o
 
 
 def read_reference(source: str | os.PathLike[str] | Reference) -> Reference:
-    """A built-in name, a mapping from words to points, or a table: word, valence, arousal, optional dominance.
+    """A built-in name, a mapping from words to points, or a table of word, valence, arousal (and dominance).
 
     A table with no negative value is on a rating scale, such as 1 to 9: its range becomes -1 to 1.
     """

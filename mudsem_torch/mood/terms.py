@@ -122,7 +122,7 @@ class Terms(Part):
 
 
 def common_terms(lines: Iterable[str], catalogue: Catalogue, min_tracks: int | None) -> tuple[Terms, Counts]:
-    """The terms on enough tracks, with their counts. By default a five-hundredth of those with any, up to 100."""
+    """The terms on enough tracks, with their counts. By default that is one in 500, from 2 to 100."""
     terms = Terms().fit(lines)
     counts = terms.count(catalogue)
     fewest = min_tracks or int(np.clip(len(counts.filled_rows()) // 500, 2, 100))

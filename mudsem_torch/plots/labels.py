@@ -17,7 +17,8 @@ warnings.filterwarnings("ignore", "Glyph .* missing from font")  # tags come in 
 
 def label_points(axes: Axes, points: np.ndarray, words: Sequence[str], colours: Sequence[str]) -> None:
     """Put each word beside its point, where it covers no earlier word. One that finds no room is left out."""
-    assert isinstance(figure := axes.figure, Figure)
+    figure = axes.figure
+    assert isinstance(figure, Figure)
     renderer = FigureCanvasAgg(figure).get_renderer()
     figure.draw_without_rendering()
     taken: list[Bbox] = []

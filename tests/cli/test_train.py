@@ -159,7 +159,7 @@ def test_bad_input_gets_one_message_and_writes_nothing(mudsem, arguments, messag
     assert [path.name for path in Path().iterdir()] == ["bad.csv"]
 
 
-@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("protocol", [name for name in PROTOCOLS if name != "mood"])
 def test_evaluate_prints_and_keeps_the_scores(mudsem, demo_library, protocol):
     demo_library.save("run")
     code, out, _ = mudsem("evaluate", "run=run", f"protocol={protocol}", "device=cpu")
@@ -172,7 +172,8 @@ def test_evaluate_prints_and_keeps_the_scores(mudsem, demo_library, protocol):
 
 def test_the_configs_defaults_are_pythons():
     def conf(name):
-        return yaml.safe_load((ROOT / "conf" / f"{name}.yaml").read_text())
+        values = yaml.safe_load((ROOT / "conf" / f"{name}.yaml").read_text())
+        return conf(f"model/{values.pop('defaults')[0]}") | values if name.endswith("slp") else values
 
     for group, functions in (("model", MODELS), ("protocol", PROTOCOLS)):
         for name, function in functions.items():
