@@ -29,7 +29,7 @@ System = Callable[[ms.Catalogue, ms.Catalogue], np.ndarray]  # from training and
 
 
 def words() -> Iterator[Table]:
-    """Words that were not anchors, against Warriner's norms, which the fit never sees. A seed sets the split."""
+    """Words that were not anchors, against Warriner's norms, unseen by the fit. A seed sets the split."""
     table, norms = Table("Mood words, Spearman"), read_reference(public.root() / "norms" / "warriner2013.csv")
     catalogues = {
         "Jamendo": public.jamendo(),

@@ -67,7 +67,7 @@ class Catalogue:
     counts: sparse.csr_array  # (tracks, tags)
     generated: bool = False
     measures: Mapping[str, Measures] = field(default_factory=dict)  # features, ratings; see `audio.listen`
-    _lexicons: dict[str, Lexicon] = field(default_factory=dict)  # shared with selections
+    _of_tags: dict[str, Any] = field(default_factory=dict)  # shared with selections
     _derived: dict[str, Any] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -114,9 +114,16 @@ class Catalogue:
             self._derived[detail] = np.array([*(numbers[key] for key in keys), -1])[codes]
         return self._derived[detail]
 
+    @property
+    def keys(self) -> list[str]:
+        """Each tag's `tag_key`. They ascend."""
+        if "keys" not in self._of_tags:
+            self._of_tags["keys"] = [tag_key(tag) for tag in self.tags]
+        return self._of_tags["keys"]
+
     def lexicon(self, kind: str) -> Lexicon:
-        if kind not in self._lexicons:
-            keys = [tag_key(tag) for tag in self.tags]
+        if kind not in self._of_tags:
+            keys = self.keys
             found = [terms_of(key, kind) for key in keys]
             terms = sorted({term for tag in found for term in tag})
             numbers = {term: number for number, term in enumerate(terms)}
@@ -126,10 +133,10 @@ class Catalogue:
                 (np.ones(len(columns), np.float32), columns, offsets), (len(keys), len(terms))
             )
             tags = {key: tag for tag, key in enumerate(keys)}
-            self._lexicons[kind] = Lexicon(
+            self._of_tags[kind] = Lexicon(
                 terms, in_tag, np.array([tags.get(term, -1) for term in terms], int)
             )
-        return self._lexicons[kind]
+        return self._of_tags[kind]
 
     def term_counts(self, kind: str) -> sparse.csr_array:
         """(tracks, the lexicon's terms): each term's count, summed over the tags that hold it (Eq. 2.2)."""
@@ -151,9 +158,24 @@ class Catalogue:
         measures = {name: measures.select(rows) for name, measures in self.measures.items()}
         return replace(self, tracks=self.tracks.take(rows), counts=self.counts[rows], measures=measures)
 
+    def __getitem__(self, run: slice) -> "Catalogue":
+        rows = range(len(self))[run]
+        return self if len(rows) == len(self) else self.select(np.array(rows, int))
+
+    def compact(self) -> "Catalogue":
+        """Without the tags that none of these tracks has, if that saves work: a few tracks need few terms."""
+        if self.counts.nnz > len(self.tags) // 2:
+            return self
+        if "compact" not in self._derived:
+            used, columns = np.unique(self.counts.indices, return_inverse=True)
+            entries = self.counts.data, columns.astype(np.int32), self.counts.indptr
+            counts = sparse.csr_array(entries, (len(self), len(used)))
+            self._derived["compact"] = self.with_tags([self.tags[tag] for tag in used.tolist()], counts)
+        return self._derived["compact"]
+
     def with_tags(self, tags: list[str], counts: sparse.csr_array) -> "Catalogue":
         """The same tracks with other tags."""
-        return replace(self, tags=tags, counts=counts, _lexicons=self._lexicons if tags is self.tags else {})
+        return replace(self, tags=tags, counts=counts, _of_tags=self._of_tags if tags is self.tags else {})
 
     def hashes(self) -> dict[str, str]:
         """Digests of the content, which stay the same when a file is merely saved in another form."""

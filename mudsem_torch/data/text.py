@@ -17,6 +17,8 @@ _LETTER = r"[\p{L}\p{M}\p{N}\u200c\u200d]"  # combining marks and joiners belong
 _WORD = regex.compile(rf"[\p{{L}}\p{{N}}]{_LETTER}*(?:&{_LETTER}+)*(?:[#+♯♭]+(?!{_LETTER}))?")
 _JOINER = regex.compile(rf"(?<={_LETTER})[\p{{Pd}}_]+(?={_LETTER})")
 _APOSTROPHE = regex.compile(rf"(?<={_LETTER})['’](?={_LETTER})")
+_ACCENT = regex.compile(r"(?<=[\p{Latin}\p{Greek}])\p{Mn}+")
+_STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _LONGEST_PHRASE = 8
 
 
@@ -26,9 +28,18 @@ def clean(text: str) -> str:
 
 
 def tag_key(tag: str) -> str:
-    """What spellings of one tag share: "Hip-Hop" and "hip hop", "80's" and "80s"; not "C#" and "C"."""
-    text = unicodedata.normalize("NFKC", tag).casefold()
+    """What spellings of one tag share: "Hip-Hop" and "hip hop", "80's" and "80s", "Café" and "cafe"; not "C#" and "C"."""
+    text = tag.lower() if tag.isascii() else _without_accents(unicodedata.normalize("NFKC", tag).casefold())
+    if text.replace(" ", "").isalnum():
+        return " ".join(text.split())
     return " ".join(_APOSTROPHE.sub("", _JOINER.sub(" ", text)).split())
+
+
+def _without_accents(text: str) -> str:
+    """On Latin and Greek letters only: in other scripts a mark makes another letter."""
+    return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", text))).translate(
+        _STROKED
+    )
 
 
 def terms_of(key: str, kind: str) -> list[str]:

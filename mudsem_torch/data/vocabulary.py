@@ -16,7 +16,7 @@ from mudsem_torch.errors import MudsemError
 WEIGHTINGS: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
     "sqrt": torch.sqrt,
     "log": torch.log1p,
-    "raw": torch.clone,
+    "raw": torch.as_tensor,
     "binary": torch.sign,
 }
 
@@ -55,20 +55,22 @@ class Vocabulary:
         labels = [catalogue.tags[tag] if tag >= 0 else term for term, tag in zip(terms, whole, strict=True)]
         return cls(kind, weighting, terms, labels, share.tolist())
 
-    def encode(self, catalogue: Catalogue) -> Counts:
+    def encode(self, catalogue: Catalogue, weighting: str | None = None) -> Counts:
         """(tracks, terms) the weighted counts of the terms that we know."""
         counts = self._project(catalogue.term_counts(self.kind), catalogue.lexicon(self.kind).terms)
-        return counts.with_values(WEIGHTINGS[self.weighting](counts.values))
+        return self.weigh(counts, weighting)
+
+    def weigh(self, counts: Counts, weighting: str | None = None) -> Counts:
+        return counts.with_values(WEIGHTINGS[weighting or self.weighting](counts.values))
 
     def own_labels(self, catalogue: Catalogue) -> Counts:
         """(tracks, terms) the terms that are no news as suggestions: a track's whole tags, or its words."""
-        if self.kind == "words":
-            return self.encode(catalogue)
-        used, columns = np.unique(catalogue.counts.indices, return_inverse=True)
-        counts = sparse.csr_array(
-            (catalogue.counts.data, columns, catalogue.counts.indptr), (len(catalogue), len(used))
+        catalogue = catalogue.compact()
+        return (
+            self.encode(catalogue)
+            if self.kind == "words"
+            else self._project(catalogue.counts, catalogue.keys)
         )
-        return self._project(counts, [tag_key(catalogue.tags[tag]) for tag in used])
 
     def unknown_tags(self, catalogue: Catalogue) -> list[str]:
         """The tags that hold no term of ours."""

@@ -72,7 +72,7 @@ def annotation(
     known = occurrences(vocabulary.own_labels(trial.reference).to_scipy())
     popularity = torch.from_numpy(known.sum(0))
     scorers: dict[str, Scorer] = {
-        library.weights.name: lambda run: tagger.scores(vectors[run], own[run]),
+        library.weights.name: lambda run: tagger.scores(vectors[run], seen[run]),
         "tfidf": _neighbours(trial, known),
         "popularity": lambda run: popularity.repeat(run.stop - run.start, 1),
     }

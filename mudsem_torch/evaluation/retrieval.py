@@ -90,7 +90,9 @@ def score_neighbours(
 
 
 def similarity(library: Library) -> Scorer:
-    return lambda run: to_numpy(library.ranker.similarity(library.index.vectors[run]))
+    return lambda run: to_numpy(
+        library.ranker.similarity(library.index.vectors[run], library.index.catalogue[run])
+    )
 
 
 def _one_gaussian(gaussians: torch.Tensor) -> Scorer:

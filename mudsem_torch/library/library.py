@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import torch
 
+from mudsem_torch.blend.model import Blend
 from mudsem_torch.data.catalogue import Catalogue
 from mudsem_torch.data.split import PARTS
 from mudsem_torch.data.text import Query
@@ -17,6 +18,7 @@ from mudsem_torch.devices import Device, choose_device
 from mudsem_torch.errors import MudsemError, check_integer, check_keys
 from mudsem_torch.library import storage
 from mudsem_torch.library.asking import NEW_TRACK, Asked, Tracks, ask, many, new_track, refuse, with_spellings
+from mudsem_torch.library.blend_ranker import BlendRanker
 from mudsem_torch.library.index import Index, Postings
 from mudsem_torch.library.ranker import Ranker
 from mudsem_torch.library.registry import AnyModel
@@ -52,7 +54,8 @@ class Library:
 
     def __init__(self, weights: Weights, index: Index) -> None:
         self.weights, self.index = weights, index
-        self.ranker, self.tagger = Ranker(weights, index), Tagger(weights)
+        self.ranker = (BlendRanker if isinstance(weights.model, Blend) else Ranker)(weights, index)
+        self.tagger = Tagger(weights)
 
     @classmethod
     def of(cls, weights: Weights, catalogue: Catalogue, parts: np.ndarray | None = None) -> "Library":
@@ -130,10 +133,9 @@ class Library:
         self.weights.require("annotate")
         check_integer("top", top, 1)
         vocabulary, (catalogue, vectors, _) = self.weights.vocabulary, self._ask(tracks, strict)
-        ids, own = catalogue.tracks["track"], vocabulary.own_labels(catalogue)
-        runs = batches(len(catalogue), own.width)
+        ids, runs = catalogue.tracks["track"], batches(len(catalogue), max(4 * len(vocabulary), 20_000))
         best = Best.join(
-            [best_positive(self.tagger.scores(vectors[run], own[run]), top, run.start) for run in runs]
+            [best_positive(self.tagger.scores(vectors[run], catalogue[run]), top, run.start) for run in runs]
         )
         tags = pa.array([vocabulary.labels[term] for term in best.items.tolist()], pa.string())
         return pa.table(
@@ -216,7 +218,7 @@ class Library:
                 raise MudsemError("the catalogue names no artists. Train with a tracks table that has them")
         parts = []
         for run in batches(len(asked.vectors), max(len(self), self.ranker.width)):
-            scores = self.ranker.similarity(asked.vectors[run])
+            scores = self.ranker.similarity(asked.vectors[run], asked.catalogue[run])
             if asked.rows is not None:
                 scores[np.arange(len(scores)), asked.rows[run]] = 0
                 if other_artists:

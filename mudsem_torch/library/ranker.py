@@ -10,9 +10,11 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from mudsem_torch.counts import Counts, as_counts
+from mudsem_torch.data.catalogue import Catalogue
 from mudsem_torch.data.text import Query, parse_query
 from mudsem_torch.errors import check_choice
 from mudsem_torch.library.index import Index
+from mudsem_torch.library.top import batches
 from mudsem_torch.library.weights import Weights
 from mudsem_torch.models.base import CountModel, Vectors
 
@@ -50,8 +52,8 @@ class Ranker:
             row[at] = 1 + (row[at].clamp(min=1e-6) * own).sqrt()
         return scores
 
-    def similarity(self, vectors: Vectors) -> Tensor:
-        """(vectors, tracks), at most 1; zero where either has no evidence."""
+    def similarity(self, vectors: Vectors, catalogue: Catalogue) -> Tensor:
+        """(some tracks, indexed tracks), at most 1; zero where either has no evidence."""
         return dot_products(self.model.embed(vectors), self.embeddings).clamp_(max=1)
 
     @cached_property
@@ -69,19 +71,25 @@ class Ranker:
 
     def _likelihood(self, queries: Counts) -> Tensor:
         """The geometric mean of P(w|t) over each query's words."""
-        vectors, lengths = self._dense_vectors, queries.lengths()
-        logs = vectors.new_zeros(len(queries), len(vectors))
-        for place in range(int(lengths.max())):
-            longer = (lengths > place).nonzero().squeeze(1)
-            words = self._components[queries.columns[queries.offsets[longer] + place]]
-            logs.index_add_(0, longer, (words @ vectors.T).log_())
-        return logs.div_(lengths.clamp(min=1)[:, None]).exp_().mul_(lengths[:, None] > 0)
+        lengths = queries.lengths()
+        if bool((lengths == 1).all()):
+            return self._word_scores(queries.columns.long())
+        words, columns = queries.columns.unique(return_inverse=True)
+        means = Counts(queries.offsets, columns.int(), queries.spread(1 / lengths), len(words)).to_dense()
+        logs = means.new_zeros(len(queries), len(self.index))
+        for run in batches(len(words), len(self.index)):
+            logs.addmm_(means[:, run], self._word_scores(words[run].long()).clamp_(min=1e-30).log_())
+        return logs.exp_().mul_(lengths[:, None] > 0).mul_(self.index.evidence)
+
+    def _word_scores(self, words: Tensor) -> Tensor:
+        """(words, tracks) P(w|t)."""
+        return self._components[words] @ self._dense_vectors.T
 
     def _latent(self, queries: Counts) -> Tensor:
         assert isinstance(self.model, CountModel)
         folded = self.model.transform(queries)
         if isinstance(folded, Counts):
-            return self.similarity(folded)
+            return dot_products(folded, self.embeddings)
         return (normalize(folded) @ self._dense_vectors.T).div_(self._latent_norms)
 
     def _words(self, queries: Counts) -> Tensor:

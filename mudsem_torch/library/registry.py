@@ -3,6 +3,7 @@
 import inspect
 from typing import Any
 
+from mudsem_torch.blend.model import Blend
 from mudsem_torch.errors import check_choice, check_keys
 from mudsem_torch.models.aspect import AspectModel
 from mudsem_torch.models.base import CountModel
@@ -24,6 +25,7 @@ MODELS: dict[str, type[AnyModel]] = {
     "lsa": LSA,
     "nmf": NMF,
     "aspect": AspectModel,
+    "blend": Blend,
     "act": TagMood,
     "slp": LayerMood,
     "genre_slp": GenreMood,

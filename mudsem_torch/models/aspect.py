@@ -97,11 +97,11 @@ class AspectModel(FactorModel):
 
     def embed(self, vectors: Any) -> Tensor:
         """The square roots of P(z|t), whose dot product is the Bhattacharyya coefficient."""
-        return self._less_prior(vectors).sqrt_()
+        return self.less_prior(vectors).sqrt_()
 
     def predict(self, vectors: Any) -> Tensor:
         """P(w|t) (Eq. 5.1)."""
-        return super().predict(self._less_prior(vectors))
+        return super().predict(self.less_prior(vectors))
 
     def perplexity(self, seen: Any, hidden: Any) -> float:
         """Fold tracks in on their `seen` words and score their `hidden` ones. Lower is better."""
@@ -129,7 +129,7 @@ class AspectModel(FactorModel):
     def fold_in(self, counts: Counts, steps: int, start: Tensor | None = None) -> Tensor:
         return em.fold_in(counts, self.components, self.track_prior, steps, float(self.fitted_beta), start)
 
-    def _less_prior(self, vectors: Tensor) -> Tensor:
+    def less_prior(self, vectors: Tensor) -> Tensor:
         """P(z|t) without the even floor that the prior lays under it.
 
         For a track with one light tag that floor is most of the vector, and would suggest whatever is

@@ -10,7 +10,6 @@ from torch import Tensor
 from mudsem_torch.models.linear import Ridge
 from mudsem_torch.models.part import Part
 
-LANDMARKS = 1500
 KERNEL_ROWS = 50_000  # at most, to fit to
 SVR_ROWS, GRID_ROWS = 10_000, 900
 COSTS, WIDTHS = (1 / 8, 1 / 2, 2, 8), (1 / 16, 1 / 4, 1, 4)  # gamma is a width over the number of features
@@ -45,11 +44,15 @@ class Radial(Part):
 
 
 class KernelRidge(Radial):
-    """Ridge regression on Nyström's features: exact up to `LANDMARKS` rows, and linear in time beyond."""
+    """Ridge regression on Nyström's features: exact up to `size` rows, and linear in time beyond."""
+
+    def __init__(self, seed: int = 0, size: int = 1500) -> None:
+        super().__init__(seed)
+        self.size = size
 
     def fit(self, features: Tensor, targets: Tensor) -> Self:
         features, targets = self._sample(features, targets, KERNEL_ROWS)
-        self.landmarks = features[:LANDMARKS].clone()
+        self.landmarks = features[: self.size].clone()
         self.stretch = features.new_full(features.shape[1:], (0.5 / features.shape[1]) ** 0.5)
         energy, axes = torch.linalg.eigh(self._kernel(self.landmarks).double())
         kept = energy > 1e-5 * energy[-1]

@@ -6,6 +6,8 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from mudsem_torch.blend.fit import BlendFit
+from mudsem_torch.blend.model import Blend
 from mudsem_torch.counts import Counts
 from mudsem_torch.data.catalogue import Catalogue
 from mudsem_torch.data.split import TRAIN, VALIDATION, artist_groups, halve_tags
@@ -14,7 +16,7 @@ from mudsem_torch.devices import Device, choose_device, describe_device
 from mudsem_torch.errors import MudsemError
 from mudsem_torch.library import Library
 from mudsem_torch.library.weights import Weights
-from mudsem_torch.models.base import Fitting, Halves
+from mudsem_torch.models.base import CountModel, Fitting, Halves
 from mudsem_torch.muswords.codebook import Codebook
 from mudsem_torch.muswords.hearing import Needs, features_of, listen
 from mudsem_torch.muswords.track_model import TrackModel
@@ -31,10 +33,11 @@ class Job:
 
     def __init__(self, catalogue: Catalogue, settings: Settings, device: Device = "cpu") -> None:
         self.model = settings.build_model()
-        if not isinstance(self.model, TrackModel):
+        self.of_tags = isinstance(self.model, CountModel | Blend)  # and of muswords
+        if self.of_tags:
             settings = _with_sound_settled(settings, catalogue)
         self.settings, self.codebook = settings, None
-        if not isinstance(self.model, TrackModel) and settings.scale and settings.muswords:
+        if self.of_tags and settings.scale and settings.muswords:
             self.codebook = Codebook(
                 settings.muswords, 1, settings.codebook_size, settings.codebook_threshold
             )
@@ -52,30 +55,33 @@ class Job:
         self.vocabulary = Vocabulary.learn(
             catalogue, self.training, settings.terms, settings.weighting, min_tracks
         )
-        self.weights = Weights(settings.flat(), self.vocabulary, self.model, self.codebook)
+        codebook = self.codebook if isinstance(self.model, CountModel) else None  # a blend keeps its own
+        self.weights = Weights(settings.flat(), self.vocabulary, self.model, codebook)
 
     def start(self, device: torch.device) -> Fitting:
         self.model.to(device)
-        if isinstance(self.model, TrackModel):
-            log.info(
-                "Fitting %s to %s tracks on %s, torch back end",
-                self.settings.model,
-                f"{len(self.training):,}",
-                describe_device(device),
+        model, vocabulary, settings = self.model, self.vocabulary, self.settings
+        if isinstance(model, CountModel):
+            counts = self._counts(device)
+            muswords = counts.width - len(vocabulary)
+            sound = f", with {muswords:,} {settings.muswords} muswords," * bool(muswords)
+            self._announce(
+                f"{len(counts):,} tracks and {len(vocabulary):,} terms{sound}", model.backend(counts)
             )
-            return self.model.start_fit(self.catalogue.select(self.training), self.vocabulary)
-        counts = self._counts(device)
-        muswords = counts.width - len(self.vocabulary)
-        log.info(
-            "Fitting %s to %s tracks and %s terms%s on %s, %s back end",
-            self.settings.model,
-            f"{len(counts):,}",
-            f"{len(self.vocabulary):,}",
-            f", with {muswords:,} {self.settings.muswords} muswords," * bool(muswords),
-            describe_device(device),
-            self.model.backend(counts),
-        )
-        return self.model.start_fit(counts, self._validation(), muswords)
+            return model.start_fit(counts, self._validation(), muswords)
+        training = self.catalogue.select(self.training)
+        if not isinstance(model, Blend):
+            self._announce(f"{len(training):,} tracks", "torch")
+            return model.start_fit(training, vocabulary)
+        validation = self.catalogue.select(np.flatnonzero(self.parts == VALIDATION))
+        fitting = BlendFit(model, training, validation, vocabulary, self.codebook, settings.scale or 0)
+        sound = ", with their sound," * bool(self.codebook)
+        self._announce(f"{len(training):,} tracks and {len(vocabulary):,} terms{sound}", fitting.backend)
+        return fitting
+
+    def _announce(self, data: str, backend: str) -> None:
+        device = describe_device(self.model.device)
+        log.info("Fitting %s to %s on %s, %s back end", self.settings.model, data, device, backend)
 
     def library(self) -> Library:
         """Call this once the fit has finished."""
@@ -83,7 +89,7 @@ class Job:
 
     def _needs(self, catalogue: Catalogue) -> Needs:
         """With muswords comes each track's one Gaussian, for the protocols' peer."""
-        if isinstance(self.model, TrackModel):
+        if isinstance(self.model, TrackModel) and not self.of_tags:
             return Needs(
                 features=features_of(catalogue, self.settings.descriptors) if self.model.listens else ()
             )
@@ -110,7 +116,7 @@ class Job:
     def _split(self, min_tracks: int) -> np.ndarray:
         """Hold artists out, except where that would leave a track with no term that the model knows."""
         terms, artists = self.catalogue.term_counts(self.settings.terms), artist_groups(self.catalogue)
-        if isinstance(self.model, TrackModel):
+        if isinstance(self.model, TrackModel) and not self.of_tags:
             return self.settings.split.assign(artists, self.model.learns_from(self.catalogue))
         if terms.nnz == 0:
             return self.settings.split.assign(artists, self.catalogue.heard())

@@ -1,0 +1,1 @@
+"""`model=blend`: several aspect models, a linear tag-to-tag model, the tags themselves, and the sound."""

@@ -1,0 +1,90 @@
+"""The blend's scores of every indexed track, which draw on the index's tags as well as its vectors."""
+
+from functools import cached_property
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from mudsem_torch.blend.model import Blend, Factors
+from mudsem_torch.counts import Counts
+from mudsem_torch.data.catalogue import Catalogue
+from mudsem_torch.library.ranker import Ranker
+from mudsem_torch.models.base import Vectors
+
+LINKS_WEIGHT = 0.7  # against the space, for a word that the linear model has
+OWN_WORD = 0.1  # added for a word that the track has, in a query of which it lacks others
+
+
+class BlendRanker(Ranker):
+    model: Blend
+
+    def similarity(self, vectors: Vectors, catalogue: Catalogue) -> Tensor:
+        assert isinstance(vectors, Tensor)
+        model, width = self.model, vectors.shape[1] - len(Factors._fields)
+        weight = model.tags_weight if len(self.vocabulary) else 0
+        scores = (
+            torch.nn.functional.pad(vectors[:, :width] * (1 - weight), (0, len(Factors._fields)))
+            @ self._dense_vectors.T
+        )
+        if weight and catalogue.counts.nnz:
+            shared = self._shared_terms(catalogue.compact()).mul_(
+                Factors(*vectors[:, width:].T).tags[:, None] * weight
+            )
+            scores.addcmul_(shared, self._factors.tags)
+        return scores.clamp_(max=1)
+
+    def _shared_terms(self, catalogue: Catalogue) -> Tensor:
+        """(tracks, indexed tracks) the dot products of their tf-idf, through the lists of each term's tracks."""
+        postings, terms = self.index.postings, catalogue.lexicon(self.vocabulary.kind).terms
+        known = [at for at, term in enumerate(terms) if term in postings.numbers]
+        asked = self.model.tfidf(catalogue, self.vocabulary)
+        asked = asked.with_values(
+            asked.values * self.model.term_weights(terms, self.vocabulary)[asked.columns]
+        )
+        lists = self._by_term[[postings.numbers[terms[at]] for at in known]]
+        np.sqrt(lists.data, out=lists.data)
+        weights = asked.to_scipy()[:, known]
+        products = (lists.T @ weights.toarray()[0])[None] if len(asked) == 1 else (weights @ lists).toarray()
+        return torch.from_numpy(products).to(self.model.device)
+
+    def _word_scores(self, words: Tensor) -> Tensor:
+        model, factors, vectors = self.model, self._factors, self._dense_vectors
+        to_words = model.space.to_words[words]
+        scores = torch.nn.functional.pad(to_words, (0, vectors.shape[1] - to_words.shape[1])) @ vectors.T
+        holders = self._holding[words]
+        linked = (self._inputs @ (model.links.weights @ holders.transposed().to_dense())).T
+        share = LINKS_WEIGHT * (holders.lengths() > 0)[:, None]
+        scores.clamp_(min=0).mul_(torch.addcmul(factors.space, share, self._linked_share, value=-1))
+        scores.addcmul_(linked.clamp(min=0).mul_(share), factors.links).add_(1e-5).mul_(factors.open)
+        for row, word in zip(scores, words.tolist(), strict=True):
+            row[
+                torch.tensor(self.index.postings.having([self.vocabulary.terms[word]]), device=row.device)
+            ] += OWN_WORD
+        return scores
+
+    @cached_property
+    def _factors(self) -> Factors:
+        return Factors(*self._dense_vectors[:, -len(Factors._fields) :].T.contiguous())
+
+    @cached_property
+    def _inputs(self) -> Counts:
+        return self.model.links.inputs(self.index.catalogue).to(self.model.device)
+
+    @cached_property
+    def _linked_share(self) -> Tensor:
+        """How much of each track's evidence the linear model can stand in for."""
+        return self._factors.space * self._factors.links * self._inputs.row_sums()
+
+    @cached_property
+    def _holding(self) -> Counts:
+        return self.model.links.holding(self.vocabulary, whole=False).to(self.model.device)
+
+    @cached_property
+    def _by_term(self) -> sparse.csr_array:
+        postings = self.index.postings
+        offsets = postings.offsets.astype(np.int32) if len(postings.rows) < 2**31 else postings.offsets
+        return sparse.csr_array(
+            (postings.strengths, postings.rows, offsets), (len(postings.terms), len(self.index))
+        )
