@@ -1,7 +1,7 @@
 defaults:
   - quiet_hydra
   - _self_
-  - model: aspect
+  - model: blend
   - data: demo
   - experiment: null
 

@@ -7,7 +7,7 @@ from benchmarks.quality import mood, sound, tags
 BENCHMARKS = {
     "tags": tags.tag_models,
     "muswords": sound.muswords,
-    "stages": sound.stages,
+    "untagged": sound.untagged,
     "words": mood.words,
     "ratings": mood.ratings,
     "tagger": mood.tagger,

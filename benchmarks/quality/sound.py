@@ -23,8 +23,8 @@ MASKS = range(10)
 
 def muswords() -> Iterator[Table]:
     similar = Table("Emotify from audio alone, genre mAP")
-    catalogue, columns = public.emotify(), {"genre_map": "", "genre_filtered_map": ", other artists"}
-    for kind, model, seed in product(KINDS, ("vector_space", "aspect"), SEEDS):
+    catalogue, columns = public.emotify(), {"genre_map": ""}
+    for kind, model, seed in product(KINDS, ("blend", "aspect", "vector_space"), SEEDS):
         scores = ms.evaluate(
             ms.train(catalogue, model, muswords=kind, seed=seed, split=WHOLE), "retrieval", seed=seed
         ).scores
@@ -37,8 +37,8 @@ def muswords() -> Iterator[Table]:
     yield similar
 
     search, catalogue = Table("Emotify, r-precision among stripped tracks"), public.emotify("tags")
-    for kind, model in product(KINDS, ("aspect", "lsa")):
-        library = ms.train(catalogue, model, muswords=kind, k=None if model == "aspect" else 10, split=WHOLE)
+    for kind, model in product(KINDS, ("blend", "aspect")):
+        library = ms.train(catalogue, model, muswords=kind, split=WHOLE)
         for mask in MASKS:
             scores = ms.evaluate(library, "search", seed=mask, **STRIPPED).scores
             systems = {f"`{kind}`": next(iter(scores.values()))} | (
@@ -49,25 +49,21 @@ def muswords() -> Iterator[Table]:
     yield search
 
 
-def stages() -> Iterator[Table]:
-    """Tracks stripped of their tags, under the two ways to train."""
-    table = Table("From sound alone")
-    tasks = {"Emotify": public.emotify("tags"), "CAL500": public.cal500()}
-    for count, name in product((2, 1), tasks):
-        library = ms.train(tasks[name], "aspect", stages=count, terms="tags", split=WHOLE)
-        for mask in MASKS:
-            found = {
-                ("search", "untagged_r_precision_thresholded"): ms.evaluate(
-                    library, "search", seed=mask, **STRIPPED
-                )
-            }
-            if name == "CAL500":
-                report = ms.evaluate(library, "annotation", seed=mask)
-                found |= {("nDCG@10", "untagged_ndcg_at_10"): report, ("ROC-AUC", "untagged_roc_auc"): report}
-            for (label, metric), report in found.items():
-                table.add(f"`stages={count}`", f"{name}, {label}", next(iter(report.scores.values()))[metric])
-                if count == 1:
-                    table.add("popularity", f"{name}, {label}", report.scores["popularity"][metric])
+def untagged() -> Iterator[Table]:
+    """Tracks that were stripped of their tags."""
+    table, tasks = Table("From sound alone"), {"Emotify": public.emotify("tags"), "CAL500": public.cal500()}
+    systems = {f"`{model}`": {"model": model} for model in ("blend", "tagger", "aspect")}
+    systems["`aspect`, one stage"] = {"model": "aspect", "stages": 1}
+    for system, name, mask in product(systems, tasks, MASKS):
+        library = ms.train(tasks[name], **systems[system], terms="tags", split=WHOLE)
+        found = {("search", "r_precision_thresholded"): ms.evaluate(library, "search", seed=mask, **STRIPPED)}
+        if name == "CAL500":
+            report = ms.evaluate(library, "annotation", seed=mask)
+            found |= {("nDCG@10", "ndcg_at_10"): report, ("ROC-AUC", "roc_auc"): report}
+        for (label, metric), report in found.items():
+            table.add(system, f"{name}, {label}", next(iter(report.scores.values()))[f"untagged_{metric}"])
+            if "stages" in systems[system]:
+                table.add("popularity", f"{name}, {label}", report.scores["popularity"][f"untagged_{metric}"])
     yield table
 
 

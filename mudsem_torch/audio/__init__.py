@@ -27,16 +27,21 @@ def measure(
         regions: any of "timbre" and "rhythm", with a row for each region, and "gaussian", with one a track.
         descriptors: the columns for the measure "features", if it is wanted.
     """
+    given, paths = catalogue.measures.get("features"), catalogue.tracks["path"].to_pylist()
+    if descriptors and given is not None:  # a table has the features of some tracks
+        paths = [None if present else path for path, present in zip(paths, given.present, strict=True)]
     if unknown := [name for name in descriptors if name not in DESCRIPTORS.columns["features"]]:
-        raise MudsemError(
-            f"the model was trained on features that cannot be taken from audio, such as {some(unknown, 3)}. "
-            "Give a table of features"
+        problem = f"features such as {some(unknown, 3)} cannot be taken from audio"
+        if given is None:
+            raise MudsemError(f"the model was trained on a table, whose {problem}. Give a table of features")
+        log.warning(
+            "%s, so the audio of %s tracks that lack them is not used", problem, f"{sum(map(bool, paths)):,}"
         )
+        return catalogue
     wanted = {name: REGIONS.columns[name] for name in regions} | (
         {"features": descriptors} if descriptors else {}
     )
     analyses = [analysis for analysis in (REGIONS, DESCRIPTORS) if analysis.columns.keys() & wanted]
-    paths = catalogue.tracks["path"].to_pylist()
     results = extract(list(filter(None, paths)), [analysis.key for analysis in analyses], device)
 
     measures = dict(catalogue.measures)
@@ -46,6 +51,13 @@ def measure(
             rows = [results[path].arrays.get(name, nothing) if path else nothing for path in paths]
             whole = Measures(columns, np.cumsum([0, *map(len, rows)]), np.concatenate(rows))
             measures[name] = whole.columns(wanted[name])
+    if descriptors and given is not None:
+        parts = given.columns(descriptors), measures["features"]
+        owners, values = (
+            np.concatenate([part.owners for part in parts]),
+            np.concatenate([part.values for part in parts]),
+        )
+        measures["features"] = Measures.of(descriptors, owners, values, len(catalogue))
 
     if faults := {path: result.status for path, result in results.items() if result.status != "ok"}:
         kinds = ", ".join(f"{count:,} {status}" for status, count in Counter(faults.values()).items())

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from mudsem_torch.blend.links import Links
 from mudsem_torch.blend.model import Blend
@@ -126,12 +127,8 @@ class BlendFit(Fitting):
         model.sound_labels = (
             labels.rows_per_column().argsort(descending=True, stable=True)[:SOUND_LABELS].to(model.device)
         )
-        common = (
-            as_counts(labels.to_scipy()[:, model.sound_labels.cpu().numpy()])
-            .to(model.device)
-            .to_dense()
-            .sign_()
-        )
+        common = as_counts(labels.to_scipy()[:, model.sound_labels.cpu().numpy()].sqrt()).to(model.device)
+        common = normalize(common.to_dense(), p=torch.inf)
         raw = self.vocabulary.encode(paired, "raw").to(model.device)
         targets = torch.cat([model.space.transform(self.vocabulary.weigh(raw), raw), common], dim=1)
         model.sound.fit_map(model.sound.read(paired).scores, targets)
@@ -141,7 +138,7 @@ class BlendFit(Fitting):
         model, vocabulary = self.model, self.vocabulary
         rows = np.flatnonzero(self.halves[1].tagged())
         rows = np.random.default_rng(0).permutation(rows)[
-            : int(np.clip(WEIGHED_SCORES // len(vocabulary), 100, 2000))
+            : int(np.clip(WEIGHED_SCORES // len(vocabulary), 100, 1000))
         ]
         if len(rows) < FEWEST_WEIGHED:
             return

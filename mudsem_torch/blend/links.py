@@ -44,7 +44,7 @@ class Links(Part):
     def inputs(self, catalogue: Catalogue) -> Counts:
         """(tracks, our tags) on the CPU."""
         counts = as_counts(catalogue.counts)
-        columns = torch.from_numpy(self._columns(catalogue.tags)).index_select(0, counts.columns)
+        columns = torch.from_numpy(self._columns(catalogue)).index_select(0, counts.columns)
         ours = Counts(counts.offsets, columns, counts.values, len(self.keys)).keep(columns >= 0)
         return ours.with_values(ours.values**POWER)
 
@@ -59,10 +59,10 @@ class Links(Part):
         places = tuple(np.array(pairs, int).reshape(-1, 2).T)
         return as_counts(sparse.csr_array((np.ones(len(pairs)), places), (len(vocabulary), len(self.keys))))
 
-    def _columns(self, tags: list[str]) -> np.ndarray:
+    def _columns(self, catalogue: Catalogue) -> np.ndarray:
         """Our number for each tag, or -1. Tags ascend by key, so among very many ours are looked up."""
-        if len(tags) < 20 * len(self.keys):
-            return np.array([self._numbers.get(tag_key(tag), -1) for tag in tags], np.int32)
+        if len(tags := catalogue.tags) < 20 * len(self.keys):
+            return np.array([self._numbers.get(key, -1) for key in catalogue.keys], np.int32)
         columns = np.full(len(tags), -1, np.int32)
         for number, key in enumerate(self.keys):
             if (at := bisect_left(tags, key, key=tag_key)) < len(tags) and tag_key(tags[at]) == key:

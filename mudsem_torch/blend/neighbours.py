@@ -39,10 +39,14 @@ class Neighbours(Part):
         """(tracks, terms) the neighbours' labels, weighted by the squares of their cosines."""
         by_term, labels = self._matrices
         cosines = (self._units(terms.to(self.device)).to_scipy() @ by_term).toarray()
-        least = np.partition(cosines, -min(NEAREST, cosines.shape[1]))[
-            :, -min(NEAREST, cosines.shape[1]), None
-        ]
-        weights = sparse.csr_array(np.square(cosines) * (cosines >= least))
+        nearest, places = (
+            part.numpy()
+            for part in torch.from_numpy(cosines).topk(min(NEAREST, cosines.shape[1]), sorted=False)
+        )
+        weights = sparse.csr_array(
+            (np.square(nearest).ravel(), places.ravel(), np.arange(len(places) + 1) * places.shape[1]),
+            cosines.shape,
+        )
         return torch.from_numpy((weights @ labels).toarray()).to(self.device)
 
     def _units(self, terms: Counts) -> Counts:

@@ -13,8 +13,10 @@ from mudsem_torch.cli.options import (
     NEW,
     All,
     Audio,
+    AudioWeight,
     Columns,
     Device,
+    Explain,
     Features,
     Format,
     Out,
@@ -78,6 +80,11 @@ def search(
     words: Annotated[list[str] | None, typer.Argument(help="What to look for.", show_default=False)] = None,
     queries: Annotated[Path | None, typer.Option(help="A text file with one query a line.")] = None,
     top: Top = 10,
+    without: Annotated[
+        list[str] | None, typer.Option(help="A word or a tag to avoid. Repeat it for several.")
+    ] = None,
+    explain: Explain = False,
+    audio_weight: AudioWeight = None,
     method: Annotated[str | None, typer.Option(help="likelihood, latent or words; see the manual.")] = None,
     form: Format = None,
     out: Out = None,
@@ -85,22 +92,19 @@ def search(
 ) -> None:
     """Find tracks by keywords.
 
-    Example: mudsem search runs/mine "sad piano" --top 20
+    Example: mudsem search runs/mine "sad piano" --without vocals --explain
     """
     from mudsem_torch.data.formats import read_lines
 
     one_of({"the words to look for": words, "--queries": queries})
     check_out(out, form, run, queries)
     library = ms.load(run, device)
-    if queries is None:
-        write(
-            library.search_many([" ".join(words or [])], top, method=method, strict=True).drop("query"),
-            form,
-            out,
-        )
+    texts = read_lines(queries.expanduser()) if queries else [" ".join(words or [])]
+    options = {"without": without or (), "explain": explain, "audio_weight": audio_weight, "method": method}
+    table = library.search_many(texts, top, strict=not queries, **options)
+    if not queries:
+        write(table.drop("query"), form, out)
         return
-    texts = read_lines(queries.expanduser())
-    table = library.search_many(texts, top, method=method)
     write(table, form, out)
     if unanswered := len(set(texts) - set(table["query"].to_pylist())):
         raise MudsemError(f"{unanswered:,} of the queries got no answer")
@@ -118,6 +122,8 @@ def similar(
     other_artists: Annotated[
         bool, typer.Option("--other-artists", help="Leave the track's artist out.")
     ] = False,
+    explain: Explain = False,
+    audio_weight: AudioWeight = None,
     top: Top = 10,
     form: Format = None,
     out: Out = None,
@@ -130,7 +136,14 @@ def similar(
     one_of({"--track": tracks, "--all": every, NEW: tags or audio or features})
     check_out(out, form, run, tags, features, *audio or [])
     library, asked = ms.load(run, device), tracks or new_tracks(tags, audio, features, columns)
-    table = library.similar_many(asked, top, other_artists=other_artists, strict=bool(tracks))
+    table = library.similar_many(
+        asked,
+        top,
+        other_artists=other_artists,
+        explain=explain,
+        audio_weight=audio_weight,
+        strict=bool(tracks),
+    )
     one_file = audio and len(audio) == 1 and audio[0].expanduser().is_file() and len(asked) == 1
     write(table.drop("query") if one_file or len(tracks or []) == 1 else table, form, out)
 

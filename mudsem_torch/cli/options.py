@@ -33,6 +33,8 @@ Audio = Annotated[
 ]
 Features = Annotated[Path | None, typer.Option(help="A features table of new tracks.")]
 Columns = Annotated[list[str] | None, typer.Option("--column", help="Ours=yours, as in track=Song.")]
+Explain = Annotated[bool, typer.Option("--explain", help="Say which tags and which aspect made each hit.")]
+AudioWeight = Annotated[float | None, typer.Option(help="The sound's share of the evidence, from 0 to 1.")]
 
 NEW = "--tags, --audio or --features"
 

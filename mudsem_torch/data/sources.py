@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
-from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -119,10 +118,14 @@ def _read_details(tables: list[Table], details: Details) -> None:
 
 
 def _check_overlap(ids: Mapping[str, Collection[str]]) -> None:
-    given = {kind: set(tracks) for kind, tracks in ids.items() if tracks}
-    for one, other in combinations(given, 2):
-        if given[one].isdisjoint(given[other]):
-            raise MudsemError(
-                f"the {one} and the {other} share no track id. The {one} have {some(sorted(given[one]), 3)}; "
-                f"the {other} have {some(sorted(given[other]), 3)}"
-            )
+    """Each source must share a track with the first, or with another that does, and so on."""
+    apart = {kind: set(tracks) for kind, tracks in ids.items() if tracks}
+    first = next(iter(apart))
+    joined = set(known := apart.pop(first))
+    while linked := [kind for kind, tracks in apart.items() if not joined.isdisjoint(tracks)]:
+        joined.update(*map(apart.pop, linked))
+    for kind, tracks in apart.items():
+        raise MudsemError(
+            f"the {first} and the {kind} share no track id. The {first} have {some(sorted(known), 3)}; "
+            f"the {kind} have {some(sorted(tracks), 3)}"
+        )

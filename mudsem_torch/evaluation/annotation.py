@@ -13,6 +13,7 @@ from mudsem_torch.data.split import halve_tags, masked, rank_within_rows
 from mudsem_torch.errors import check_integer
 from mudsem_torch.evaluation.report import NotMeasurable, Report
 from mudsem_torch.evaluation.trial import (
+    Peers,
     Trial,
     choose_split,
     choose_tracks,
@@ -38,6 +39,7 @@ def annotation(
     untagged: float | None = None,
     max_tracks: int = 5000,
     seed: int = 0,
+    peers: Peers = None,
 ) -> Report:
     """Hide a random half of each track's tags. Hidden tags outside the vocabulary are not scored.
 
@@ -76,6 +78,8 @@ def annotation(
         "tfidf": _neighbours(trial, known),
         "popularity": lambda run: popularity.repeat(run.stop - run.start, 1),
     }
+    for name, predicted in trial.predictions(peers).items():
+        scorers[name] = torch.tensor(predicted.tags, device="cpu").__getitem__
     top = check_integer("top", top, 1)
     scores: dict[str, dict[str, float]] = {name: {} for name in scorers}
     for prefix, group in (("", ~stripped), ("untagged_", stripped)):
@@ -96,7 +100,7 @@ def score_suggestions(
     common = np.argsort(-uses, kind="stable")[: min(CURVES, np.count_nonzero(uses))]
     outputs, columns = [], []
     for run in batches(tracks, max(width, 20_000)):
-        scores = scorer(run).cpu()
+        scores = scorer(run).to("cpu", copy=True)
         scores[own[run].row_ids(), own[run].columns] = -torch.inf
         outputs.append(to_numpy(top_scores(scores, top)[1]))
         columns.append(to_numpy(scores)[:, common])

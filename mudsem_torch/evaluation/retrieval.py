@@ -8,7 +8,7 @@ import torch
 
 from mudsem_torch.errors import check_integer
 from mudsem_torch.evaluation.report import NotMeasurable, Report
-from mudsem_torch.evaluation.trial import Trial, choose_split, choose_tracks, require, to_numpy
+from mudsem_torch.evaluation.trial import Peers, Trial, choose_split, choose_tracks, require, to_numpy
 from mudsem_torch.library import Library
 from mudsem_torch.library.top import batches
 from mudsem_torch.metrics import ranking
@@ -25,7 +25,12 @@ METRICS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 
 
 def retrieval(
-    library: Library, split: str = "all", max_tracks: int = 20_000, max_queries: int = 2000, seed: int = 0
+    library: Library,
+    split: str = "all",
+    max_tracks: int = 20_000,
+    max_queries: int = 2000,
+    seed: int = 0,
+    peers: Peers = None,
 ) -> Report:
     """Rank the other tracks against each query track, and average the scores per label.
 
@@ -42,6 +47,8 @@ def retrieval(
         scorers["one_gaussian"] = _one_gaussian(
             torch.tensor(shown.measures["gaussian"].means(), device="cpu")
         )
+    for name, predicted in trial.predictions(peers).items():
+        scorers[name] = _cosines(predicted.vectors)
     popularity = np.diff(shown.counts.indptr).astype(np.float32)
     scorers["popularity"] = lambda run: np.tile(popularity, (run.stop - run.start, 1))
 
@@ -98,3 +105,8 @@ def similarity(library: Library) -> Scorer:
 def _one_gaussian(gaussians: torch.Tensor) -> Scorer:
     """Levy's baseline: the divergence between Gaussians of whole tracks' MFCCs."""
     return lambda run: to_numpy(divergences(gaussians[run], gaussians).add_(1).reciprocal_().nan_to_num_(0))
+
+
+def _cosines(vectors: np.ndarray) -> Scorer:
+    units = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
+    return lambda run: units[run] @ units.T

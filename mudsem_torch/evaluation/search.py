@@ -1,6 +1,7 @@
 """Keyword search with most tags masked (Levy 2012, section 5.3)."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from mudsem_torch.data.text import Query, tag_key, terms_of
 from mudsem_torch.errors import MudsemError, check_flag, check_integer, check_number
 from mudsem_torch.evaluation.report import NotMeasurable, Report
 from mudsem_torch.evaluation.trial import (
+    Peers,
     Trial,
     choose_split,
     choose_tracks,
@@ -54,6 +56,7 @@ def search(
     untagged: float | None = None,
     max_tracks: int = 20_000,
     seed: int = 0,
+    peers: Peers = None,
 ) -> Report:
     """Mask the words of the well-tagged tracks, then search. A track is relevant if it had every query word.
 
@@ -110,6 +113,8 @@ def search(
         for method in library.model.search_methods
     }
     scores["tfidf"] = by(trial.tfidf)
+    for name, predicted in trial.predictions(peers).items():
+        scores[name] = score(partial(_by_words, predicted.words, trial.library))
     scores["popularity"] = score(lambda queries: _matches(queries, trial.library.index.postings, len(whole)))
     return Report("search", split, scores, {"tracks": len(whole), "queries": len(asked)}, catalogue.generated)
 
@@ -134,6 +139,15 @@ def _choose_queries(
     if not queries:
         raise NotMeasurable("none of the queries has a relevant track")
     return queries
+
+
+def _by_words(words: np.ndarray, library: Library, queries: list[Query]) -> np.ndarray:
+    """Exact matches first, and then by the product of the words' scores."""
+    numbers, logs = library.weights.vocabulary.numbers, np.log(words.clip(0) + 1e-5)
+    sums = np.array(
+        [logs[:, [numbers[term] for term in query.required if term in numbers]].sum(1) for query in queries]
+    )
+    return sums + 1000 * _matches(queries, library.index.postings, len(words))
 
 
 def _matches(queries: list[Query], postings: Postings, tracks: int) -> np.ndarray:

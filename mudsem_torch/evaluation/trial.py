@@ -1,6 +1,8 @@
 """What the protocols share: the tracks to score, and a model and peers shown just some of their tags."""
 
+from collections.abc import Callable, Mapping
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -58,6 +60,17 @@ def choose_untagged(catalogue: Catalogue, share: float | None, seed: int) -> np.
     return np.random.default_rng([seed, 1]).permutation(len(catalogue)) < round(share * len(catalogue))
 
 
+class Predicted(NamedTuple):
+    """What an outside system says of a trial's shown tracks."""
+
+    vectors: np.ndarray  # (tracks, any) to compare by cosine
+    words: np.ndarray  # (tracks, terms) scores for search
+    tags: np.ndarray  # (tracks, terms) scores for suggestions
+
+
+Peers = Mapping[str, Callable[["Trial"], Predicted]] | None
+
+
 class Trial:
     """The run's model, with an index of `shown` alone.
 
@@ -72,12 +85,21 @@ class Trial:
             self.fitted, self.library = library, Library.of(library.weights, shown)
 
     @cached_property
-    def reference(self) -> Catalogue:
-        """The tracks that the model learnt from, or a sample of them."""
+    def training(self) -> Catalogue:
+        """The tagged tracks that the model learnt from."""
         index = self.fitted.index
         rows = training_rows(index.catalogue, index.parts, Settings.of(**self.fitted.weights.settings))
-        rows = rows[index.catalogue.tagged()[rows]]
-        return index.catalogue.select(np.sort(np.random.default_rng(0).permutation(rows)[:REFERENCE_TRACKS]))
+        return index.catalogue.select(rows[index.catalogue.tagged()[rows]])
+
+    @cached_property
+    def reference(self) -> Catalogue:
+        """Those, or a sample of them."""
+        return self.training.select(
+            np.sort(np.random.default_rng(0).permutation(len(self.training))[:REFERENCE_TRACKS])
+        )
+
+    def predictions(self, peers: Peers) -> dict[str, Predicted]:
+        return {name: peer(self) for name, peer in (peers or {}).items()}
 
     @cached_property
     def reference_counts(self) -> Counts:

@@ -2,7 +2,9 @@
 
 import logging
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from itertools import repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,10 +17,11 @@ from mudsem_torch.data.catalogue import Catalogue
 from mudsem_torch.data.split import PARTS
 from mudsem_torch.data.text import Query
 from mudsem_torch.devices import Device, choose_device
-from mudsem_torch.errors import MudsemError, check_integer, check_keys
+from mudsem_torch.errors import MudsemError, check_integer, check_keys, check_number
 from mudsem_torch.library import storage
 from mudsem_torch.library.asking import NEW_TRACK, Asked, Tracks, ask, many, new_track, refuse, with_spellings
 from mudsem_torch.library.blend_ranker import BlendRanker
+from mudsem_torch.library.explain import as_tracks, why
 from mudsem_torch.library.index import Index, Postings
 from mudsem_torch.library.ranker import Ranker
 from mudsem_torch.library.registry import AnyModel
@@ -29,6 +32,8 @@ from mudsem_torch.mood.base import MoodModel
 
 LONGEST_QUERY = 1000  # characters
 
+Reasons = list[str] | None
+
 log = logging.getLogger(__name__)
 
 
@@ -37,6 +42,7 @@ class Hit(NamedTuple):
     score: float
     artist: str | None = None
     title: str | None = None
+    why: str | None = None
 
 
 class Label(NamedTuple):
@@ -56,6 +62,7 @@ class Library:
         self.weights, self.index = weights, index
         self.ranker = (BlendRanker if isinstance(weights.model, Blend) else Ranker)(weights, index)
         self.tagger = Tagger(weights)
+        self._reweighed: tuple[float, Library] | None = None
 
     @classmethod
     def of(cls, weights: Weights, catalogue: Catalogue, parts: np.ndarray | None = None) -> "Library":
@@ -84,39 +91,74 @@ class Library:
         """Write `run/model`. A model that is already there stays, unless `replace` is true."""
         storage.save(Path(run).expanduser(), self.weights, self.index, replace)
 
-    def search(self, query: str, top: int = 10, *, method: str | None = None) -> list[Hit]:
-        """Tracks for some words. Those that have them all come first, and score 1 or more."""
-        self.weights.require("search")
-        return self._hits(self._search([self._understand(query)], top, method))
+    def weighing_audio(self, weight: float | None) -> "Library":
+        """The same library, in which the sound has this share, from 0 to 1, of the evidence for a track.
+
+        The index is folded in again, which takes about as long as it did after training. The last is kept.
+        """
+        if weight is None:
+            return self
+        if self._reweighed is None or self._reweighed[0] != weight:
+            weights = self.weights.weighing_audio(check_number("audio_weight", weight, 0, 1))
+            index = replace(self.index, vectors=weights.fold_in(self.index.catalogue))
+            self._reweighed = weight, Library(weights, index)
+        return self._reweighed[1]
+
+    def search(self, query: str, top: int = 10, **options: Any) -> list[Hit]:
+        """Tracks for some words. Those that have them all come first, and score 1 or more.
+
+        The options are those of `search_many`.
+        """
+        _, best, reasons = self._search([query], top, strict=True, **options)
+        return self._hits(best, reasons)
 
     def search_many(
-        self, queries: Iterable[str], top: int = 10, *, method: str | None = None, strict: bool = False
+        self, queries: Iterable[str], top: int = 10, *, strict: bool = False, **options: Any
     ) -> pa.Table:
-        """query, rank, track, score, and artist and title where the catalogue has them."""
-        self.weights.require("search")
-        texts, understood = [], []
-        for text in many("queries", queries):
-            try:
-                understood.append(self._understand(text))
-                texts.append(text)
-            except MudsemError as error:
-                refuse(str(error), strict)
-        return self._hit_table(self._search(understood, top, method), pa.array(texts, pa.string()))
+        """query, rank, track, score, and artist and title where the catalogue has them.
+
+        Options:
+            without: words or tags. Tracks that have one are left out, and tracks that are likely to, put back.
+            explain: add "why": the tags and the aspect that made each hit.
+            audio_weight: see `weighing_audio`.
+            method: see `Ranker.search`.
+        """
+        texts, best, reasons = self._search(many("queries", queries), top, strict, **options)
+        return self._hit_table(best, pa.array(texts, pa.string()), reasons)
 
     def similar(
-        self, track: str | None = None, top: int = 10, *, other_artists: bool = False, **new: Any
+        self,
+        track: str | None = None,
+        top: int = 10,
+        *,
+        other_artists: bool = False,
+        explain: bool = False,
+        audio_weight: float | None = None,
+        **new: Any,
     ) -> list[Hit]:
         """The tracks most like one in the index, never itself, or like a new one; see `annotate`."""
         self.weights.require("similar")
-        return self._hits(self._similar(self._ask(self._one(track, new), True), top, other_artists))
+        library = self.weighing_audio(audio_weight)
+        return self._hits(
+            *library._similar(library._ask(self._one(track, new), True), top, other_artists, explain)
+        )
 
     def similar_many(
-        self, tracks: Tracks = None, top: int = 10, *, other_artists: bool = False, strict: bool = False
+        self,
+        tracks: Tracks = None,
+        top: int = 10,
+        *,
+        other_artists: bool = False,
+        explain: bool = False,
+        audio_weight: float | None = None,
+        strict: bool = False,
     ) -> pa.Table:
         """The columns of `search_many`: for some indexed tracks, for all, or for a catalogue of new ones."""
         self.weights.require("similar")
-        asked = self._ask(tracks, strict)
-        return self._hit_table(self._similar(asked, top, other_artists), asked.catalogue.tracks["track"])
+        library = self.weighing_audio(audio_weight)
+        asked = library._ask(tracks, strict)
+        best, reasons = library._similar(asked, top, other_artists, explain)
+        return self._hit_table(best, asked.catalogue.tracks["track"], reasons)
 
     def annotate(self, track: str | None = None, top: int = 10, **new: Any) -> list[Label]:
         """Suggest tags for a track, leaving its own out.
@@ -201,14 +243,43 @@ class Library:
             log.warning("searching for %r without %s, which no track is tagged with", text, unknown)
         return query
 
-    def _search(self, queries: Sequence[Query], top: int, method: str | None) -> Best:
+    def _search(
+        self,
+        texts: Iterable[str],
+        top: int,
+        strict: bool,
+        *,
+        without: str | Iterable[str] = (),
+        explain: bool = False,
+        audio_weight: float | None = None,
+        method: str | None = None,
+    ) -> tuple[list[str], Best, Reasons]:
+        self.weights.require("search")
         check_integer("top", top, 1)
-        runs = batches(len(queries), max(len(self), len(self.weights.vocabulary)))
-        return Best.join(
-            [best_positive(self.ranker.search(queries[run], method), top, run.start) for run in runs]
+        library, understood = self.weighing_audio(audio_weight), []
+        unwanted = [self._understand(text) for text in ([without] if isinstance(without, str) else without)]
+        for text in texts:
+            try:
+                understood.append((text, self._understand(text)))
+            except MudsemError as error:
+                refuse(str(error), strict)
+        queries, runs = (
+            [query for _, query in understood],
+            batches(len(understood), max(len(self), self.ranker.width)),
         )
+        best = Best.join(
+            [
+                best_positive(library.ranker.search(queries[run], method, unwanted), top, run.start)
+                for run in runs
+            ]
+        )
+        reasons = None
+        if explain:
+            asked = as_tracks([query.required + query.phrases for query in queries])
+            reasons = why(library, best, asked, lambda other, at: other.ranker.relevance(queries[at], method))
+        return [text for text, _ in understood], best, reasons
 
-    def _similar(self, asked: Asked, top: int, other_artists: bool) -> Best:
+    def _similar(self, asked: Asked, top: int, other_artists: bool, explain: bool) -> tuple[Best, Reasons]:
         check_integer("top", top, 1)
         if other_artists:
             artists = torch.as_tensor(self.index.catalogue.groups("artist"), device=self.model.device)
@@ -225,7 +296,12 @@ class Library:
                     own = artists[asked.rows[run]][:, None]
                     scores.masked_fill_((own == artists) & (own >= 0), 0)
             parts.append(best_positive(scores, top, run.start))
-        return Best.join(parts)
+        best = Best.join(parts)
+
+        def likeness(other: Library, at: int) -> torch.Tensor:
+            return other.ranker.similarity(asked.vectors[at : at + 1], asked.catalogue[at : at + 1])[0]
+
+        return best, why(self, best, asked.catalogue, likeness) if explain else None
 
     def _ask(self, tracks: Tracks, strict: bool) -> Asked:
         return ask(self.weights, self.index, tracks, strict)
@@ -238,16 +314,26 @@ class Library:
             raise MudsemError(f"give either a track, or a new one's {', '.join(NEW_TRACK)}")
         return [track] if track is not None else new_track(self.weights, **given)
 
-    def _hits(self, best: Best) -> list[Hit]:
+    def _hits(self, best: Best, reasons: Reasons) -> list[Hit]:
         found = self.index.catalogue.tracks.take(best.items).to_pydict()
-        return list(map(Hit, found["track"], best.scores.tolist(), found["artist"], found["title"]))
+        return list(
+            map(
+                Hit,
+                found["track"],
+                best.scores.tolist(),
+                found["artist"],
+                found["title"],
+                reasons or repeat(None),
+            )
+        )
 
-    def _hit_table(self, best: Best, queries: pa.Array) -> pa.Table:
+    def _hit_table(self, best: Best, queries: pa.Array, reasons: Reasons) -> pa.Table:
         tracks = self.index.catalogue.tracks
         columns = {"query": queries.take(best.queries), "rank": best.ranks}
         columns |= {"track": tracks["track"].take(best.items), "score": best.scores}
         known = [name for name in ("artist", "title") if tracks[name].null_count < len(self)]
-        return pa.table(columns | {name: tracks[name].take(best.items) for name in known})
+        columns |= {name: tracks[name].take(best.items) for name in known}
+        return pa.table(columns if reasons is None else columns | {"why": pa.array(reasons, pa.string())})
 
 
 def load(run: str | os.PathLike[str], device: Device = "cpu") -> Library:

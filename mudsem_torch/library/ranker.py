@@ -33,7 +33,9 @@ class Ranker:
     def parse(self, text: str) -> Query:
         return parse_query(text, self.known_terms, self.vocabulary.kind)
 
-    def search(self, queries: Sequence[Query], method: str | None = None) -> Tensor:
+    def search(
+        self, queries: Sequence[Query], method: str | None = None, without: Sequence[Query] = ()
+    ) -> Tensor:
         """(queries, tracks): the model's score from 0 to 1.
 
         A track that has every query word scores 1 more than the geometric mean of that and of how strongly it
@@ -42,15 +44,33 @@ class Ranker:
         The methods are "likelihood", P(q|t) for each word of the query; "latent", the cosine between the
         track and the folded-in query; and "words", the cosine between the query and the predicted words.
         """
-        method = check_choice("method", method or self.model.search_methods[0], self.model.search_methods)
-        scorer = {"likelihood": self._likelihood, "latent": self._latent, "words": self._words}[method]
-        scores = scorer(self._encode(queries)).clamp_(0, 1 - 1e-6)
+        scores = self._model_scores(queries, method)
+        unwanted = [
+            torch.tensor(self.index.postings.having(query.required), device=scores.device)
+            for query in without
+        ]
+        for query, having in zip(without, unwanted, strict=True):
+            likely = self._model_scores([query], method)[0]
+            if len(having):
+                scores *= 1 - 0.9 * (likely / likely[having].median().clamp(min=1e-30)).clamp_(max=1)
         for row, query in zip(scores, queries, strict=True):
             matches = self.index.postings.having(query.required)
             strengths = self.index.postings.strength(query.required, matches)
             at, own = (torch.tensor(values, device=row.device) for values in (matches, strengths))
             row[at] = 1 + (row[at].clamp(min=1e-6) * own).sqrt()
+        for having in unwanted:
+            scores[:, having] = 0
         return scores
+
+    def relevance(self, query: Query, method: str | None) -> Tensor:
+        """(tracks,) for any of the query's words, where `search` is for all."""
+        words = [Query([term], [], []) for term in query.required + query.phrases]
+        return normalize(self.search(words, method), p=torch.inf).sum(0)
+
+    def _model_scores(self, queries: Sequence[Query], method: str | None) -> Tensor:
+        method = check_choice("method", method or self.model.search_methods[0], self.model.search_methods)
+        scorer = {"likelihood": self._likelihood, "latent": self._latent, "words": self._words}[method]
+        return scorer(self._encode(queries)).clamp_(0, 1 - 1e-6)
 
     def similarity(self, vectors: Vectors, catalogue: Catalogue) -> Tensor:
         """(some tracks, indexed tracks), at most 1; zero where either has no evidence."""

@@ -1,8 +1,10 @@
 """The part of a library that training makes and nothing changes."""
 
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from typing import Any
 
+from mudsem_torch.blend.model import Blend
 from mudsem_torch.counts import Counts, beside
 from mudsem_torch.data.catalogue import Catalogue
 from mudsem_torch.data.vocabulary import Vocabulary
@@ -55,6 +57,20 @@ class Weights:
         if isinstance(self.model, TrackModel):
             return self.model.transform(catalogue, self.vocabulary)
         return self.model.transform(self.encode(catalogue))
+
+    def weighing_audio(self, weight: float) -> "Weights":
+        """With the sound as this share of the evidence. Tensors are shared."""
+        if isinstance(self.model, Blend) and self.needs:
+            model = copy(self.model)
+            model.audio_weight = weight
+            return replace(self, model=model)
+        if self.codebook is None:
+            raise MudsemError(
+                f"audio_weight needs a tag model trained with sound, and this {self.name} is not"
+            )
+        codebook = copy(self.codebook)
+        codebook.total *= weight / max(1 - weight, 1e-4) / self.settings["scale"]
+        return replace(self, codebook=codebook)
 
     def require(self, query: str) -> None:
         if query not in self.model.answers:

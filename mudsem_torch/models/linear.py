@@ -8,6 +8,7 @@ from torch import Tensor
 from mudsem_torch.errors import MudsemError
 from mudsem_torch.models.part import Part
 
+MOST_TARGETS, SCORED_ROWS = 32, 4000
 PENALTIES = tuple(10 ** (step / 4) for step in range(-24, 13))  # in units of a feature's sum of squares
 
 
@@ -50,26 +51,35 @@ class Linear(Part):
 
 
 class Ridge(Linear):
-    """Each target gets the penalty with the least leave-one-out error, from one eigendecomposition."""
+    """Each target gets the penalty with the least leave-one-out error, from one eigendecomposition.
+
+    More than `MOST_TARGETS` share one penalty, which is chosen on a few random mixtures of them.
+    """
 
     def _solve(self, features: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
         centre, means = features.mean(0).double(), targets.mean(0).double()
-        chunks = list(zip(features.split(1 << 14), targets.split(1 << 14), strict=True))
+        chunks = zip(features.split(1 << 14), targets.split(1 << 14), strict=True)
         gram, cross = centre.new_zeros(len(centre), len(centre)), centre.new_zeros(len(centre), len(means))
         for x, y in ((x - centre, y - means) for x, y in chunks):
             gram.addmm_(x.T, x)
             cross.addmm_(x.T, y)
         energy, axes = torch.linalg.eigh(gram)
         shrink = 1 / (energy.clamp(min=0)[:, None] + centre.new_tensor(PENALTIES) * (energy.mean() + 1e-30))
-        rotated = shrink[:, :, None] * (axes.T @ cross)[:, None]  # (features, penalties, targets)
+        cross, mixtures = axes.T @ cross, torch.eye(len(means), dtype=means.dtype, device=self.device)
+        if shared := len(means) > MOST_TARGETS:
+            mixtures = torch.randn(
+                len(means), 8, generator=torch.Generator().manual_seed(0), device="cpu"
+            ).to(means)
+        rotated = shrink[:, :, None] * (cross @ mixtures)[:, None]  # (features, penalties, mixtures)
 
-        errors = centre.new_zeros(rotated.shape[1:])
-        for x, y in chunks[:: -(-len(chunks) // 4)]:
-            turned = (x - centre) @ axes
-            leverage = turned.square() @ shrink + 1 / len(features)
-            residuals = (y - means)[:, None] - torch.einsum("nf,fpt->npt", turned, rotated)
-            errors += (residuals / (1 - leverage).clamp(min=1e-9)[..., None]).square().sum(0)
-        weights = axes @ rotated[:, errors.argmin(0), torch.arange(len(means), device=self.device)]
+        step = -(-len(features) // SCORED_ROWS)
+        turned = (features[::step] - centre) @ axes
+        leverage = turned.square() @ shrink + 1 / len(features)
+        residuals = ((targets[::step] - means) @ mixtures)[:, None] - torch.einsum(
+            "nf,fpt->npt", turned, rotated
+        )
+        errors = (residuals / (1 - leverage).clamp(min=1e-9)[..., None]).square().sum(0)
+        weights = axes @ (cross * shrink[:, (errors.sum(1, keepdim=True) if shared else errors).argmin(0)])
         return weights, means - centre @ weights
 
 

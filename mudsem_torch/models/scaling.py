@@ -19,6 +19,8 @@ class Standardiser(Part):
         prune: of features whose correlation distances are all below this, keep the first (study VI: 0.1).
     """
 
+    facts = ("width",)
+    width = 0
     kept: Tensor  # (d,) the columns that are used
     mean: Tensor
     spread: Tensor
@@ -29,6 +31,7 @@ class Standardiser(Part):
 
     def fit(self, features: Any) -> Self:
         features = self.as_tensor(features)
+        self.width = features.shape[1]
         mean = features.nansum(0, dtype=torch.float64) / features.isfinite().sum(0)
         squares = torch.stack([(part - mean).square_().nansum(0) for part in features.split(8192)]).sum(0)
         spread = (squares / features.isfinite().sum(0)).sqrt()
@@ -42,7 +45,11 @@ class Standardiser(Part):
         return self
 
     def transform(self, features: Any) -> Tensor:
-        picked = self.as_tensor(features).index_select(1, self.kept)
+        features = self.as_tensor(features)
+        if features.shape[1:] != (self.width,):
+            wanted = f"takes {self.width} columns, not shape {tuple(features.shape)}"
+            raise MudsemError(f"the model {wanted if self.width else 'has not been fitted'}")
+        picked = features.index_select(1, self.kept)
         return picked.sub_(self.mean).div_(self.spread).nan_to_num_(0).clamp_(-CUT, CUT)
 
     def _one_of_each_cluster(self, scores: Tensor) -> list[int]:

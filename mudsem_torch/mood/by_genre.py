@@ -19,7 +19,7 @@ from mudsem_torch.mood.from_sound import LayerMood
 from mudsem_torch.mood.from_tags import Reading, plain
 from mudsem_torch.mood.genres import CLUSTERINGS, GenreClusters, cluster_terms, term_vectors
 from mudsem_torch.mood.references import Reference
-from mudsem_torch.mood.terms import WordList, common_terms, read_word_list
+from mudsem_torch.mood.terms import Terms, WordList, common_terms, read_word_list
 
 log = logging.getLogger(__name__)
 
@@ -82,13 +82,17 @@ class GenreMood(LayerMood):
         reading = super().read(catalogue)
         weights = self.clusters.transform(self.genre_words.count(catalogue))
         if self.genres_from != "tags":
-            guessed = self.clusters.transform(self.genre_machines.predict(reading.sound))
+            guessed = (
+                self.clusters.transform(self.genre_machines.predict(reading.sound)) * reading.heard[:, None]
+            )
             weights = (
                 guessed
                 if self.genres_from == "audio"
                 else torch.where(weights.any(1, keepdim=True), weights, guessed)
             )
-        return reading._replace(genres=weights)
+        return reading._replace(
+            genres=weights, heard=weights.any(1) if self.variant == "g" else reading.heard
+        )
 
     def _from_sound(self, reading: Reading) -> Tensor:
         """Side by side: the position in the general space, and then in each genre's own, weighted (Eq. 7)."""
@@ -116,7 +120,7 @@ class GenreMood(LayerMood):
 
     def _fit_sound(self, catalogue: Catalogue, reading: Reading, reference: Reference) -> dict[str, float]:
         self.genre_words, counts = common_terms(
-            read_word_list(self.genre_terms, "genres"), catalogue, self.min_term_tracks
+            Terms().fit(read_word_list(self.genre_terms, "genres")), catalogue, self.min_term_tracks
         )
         if len(self.genre_words) < 2:
             raise MudsemError(

@@ -17,7 +17,7 @@ from mudsem_torch.models.base import Fitting, OneStep
 from mudsem_torch.mood.act import ACT, AXES
 from mudsem_torch.mood.base import MoodModel, marked
 from mudsem_torch.mood.references import Reference, read_reference
-from mudsem_torch.mood.terms import Terms, WordList, common_terms, read_word_list
+from mudsem_torch.mood.terms import Terms, WordList, built_in, common_terms, read_word_list
 
 CIRCUMPLEX = "the circumplex, on which 0 is neutral and the reference words lie from -1 to 1"
 LARGEST_WORD_LIST = 500  # a larger reference rates words of all kinds, not just moods
@@ -63,15 +63,14 @@ class TagMood(MoodModel):
         self.act = ACT(k, dimensions=dimensions, method=method)
         self.k, self.dimensions, self.method = self.act.k, self.act.dimensions, method
         self.reference, self.moods = plain(reference), plain(moods)
+        if not isinstance(self.reference, str):
+            self.reference = read_reference(reference)
         self.min_term_tracks = (
             None if min_term_tracks is None else check_integer("min_term_tracks", min_term_tracks, 1)
         )
 
     def learns_from(self, catalogue: Catalogue) -> np.ndarray:
-        return (
-            Terms().fit(self._mood_list(read_reference(self.reference))).count(catalogue).lengths().numpy()
-            > 0
-        )
+        return self._all_terms(read_reference(self.reference)).count(catalogue).lengths().numpy() > 0
 
     def start_fit(self, catalogue: Catalogue, vocabulary: Vocabulary) -> Fitting:
         return OneStep(self, lambda: self._solve(catalogue, read_reference(self.reference)))
@@ -100,7 +99,7 @@ class TagMood(MoodModel):
         return known[0] if known and not {"std", "sd", "min", "max"} & set(words) else None
 
     def _solve(self, catalogue: Catalogue, reference: Reference) -> dict[str, float]:
-        self.terms, counts = common_terms(self._mood_list(reference), catalogue, self.min_term_tracks)
+        self.terms, counts = common_terms(self._all_terms(reference), catalogue, self.min_term_tracks)
         if not len(self.terms):
             raise MudsemError(
                 "the tags hold no mood word that is on enough tracks. Give your own words as model.moods, or "
@@ -119,11 +118,14 @@ class TagMood(MoodModel):
         }
         return {f"train/mood/{name}": value for name, value in found.items() if value}
 
-    def _mood_list(self, reference: Reference) -> list[str]:
-        """A reference of the user's own adds its words to the built-in ones."""
+    def _all_terms(self, reference: Reference) -> Terms:
+        """A user's reference adds its words to the built-in ones. A genre such as "soft rock" is no mood."""
         lines = read_word_list(self.moods, "moods")
         own = self.moods is None and self.reference not in ("russell", "russell4")
-        return [*lines, *reference] if own and len(reference) <= LARGEST_WORD_LIST else lines
+        lines = [*lines, *reference] if own and len(reference) <= LARGEST_WORD_LIST else lines
+        return Terms().fit(
+            lines, unless=[genre for genre in built_in("genres") if " " in genre and "," not in genre]
+        )
 
     def _read(self, values: Tensor, terms: Sequence[str]) -> Tensor:
         return values @ self.act.directions([*AXES, *map(self.term_for, terms)])

@@ -37,7 +37,8 @@ def cluster_terms(vectors: np.ndarray, count: int, method: str, seed: int) -> np
         leading = leading / np.maximum(np.linalg.norm(leading, axis=1, keepdims=True), 1e-9)
         return cluster.KMeans(count, n_init=50, random_state=seed).fit_predict(leading)
     if method == "average":
-        return cluster.AgglomerativeClustering(count, metric="cosine", linkage="average").fit_predict(vectors)
+        average_link = cluster.AgglomerativeClustering(count, metric="precomputed", linkage="average")
+        return average_link.fit_predict((1 - vectors @ vectors.T).clip(0))
     return cluster.spectral_clustering(
         (vectors @ vectors.T).clip(0) + 1e-6, n_clusters=count, random_state=seed
     )

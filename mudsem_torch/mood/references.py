@@ -1,9 +1,11 @@
 """Where mood words lie on the circumplex of valence and arousal, from -1 to 1."""
 
-import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from mudsem_torch.data.columns import ColumnNames, Schema
 from mudsem_torch.data.table import Table
@@ -54,17 +56,19 @@ BUILT_IN = {
 _NORMS = Schema("reference", required=(("word",), ("valence",), ("arousal",)), optional=("dominance",))
 
 
-def read_reference(source: str | os.PathLike[str] | Reference) -> Reference:
+def read_reference(source: Any) -> Reference:
     """A built-in name, a mapping from words to points, or a table of word, valence, arousal (and dominance).
 
-    A table with no negative value is on a rating scale, such as 1 to 9: its range becomes -1 to 1.
+    Points with no negative value are on a rating scale, such as 1 to 9: their range becomes -1 to 1.
     """
-    if isinstance(source, Mapping):
-        return source
     if isinstance(source, str) and source in BUILT_IN:
         return BUILT_IN[source]
-    if not isinstance(source, str | os.PathLike) or not os.path.isfile(os.path.expanduser(source)):  # noqa: PTH111, PTH113
+    if isinstance(source, str) and not Path(source).expanduser().is_file():
         raise MudsemError(f"reference must be {', '.join(BUILT_IN)} or the path of a table, not {source!r}")
+    if isinstance(source, Mapping):
+        source = pa.Table.from_pylist(
+            [dict(zip(_NORMS.columns, (word, *point), strict=False)) for word, point in source.items()]
+        )
     table = Table(source, _NORMS, ColumnNames())
     columns = [name for name in _NORMS.columns[1:] if name in table]
     points = np.column_stack([table.numbers(name) for name in columns])

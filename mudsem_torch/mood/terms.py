@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -16,7 +16,9 @@ from mudsem_torch.data.text import words_of
 from mudsem_torch.errors import MudsemError
 from mudsem_torch.models.part import Part
 
-NEGATIONS = frozenset(["not", "non", "no", "never", "anti"])
+NEGATIONS = frozenset(["not", "non", "no", "never", "anti", "isnt", "aint", "dont", "without"])
+FILLERS = frozenset(["so", "too", "very", "that", "really", "feel", "feeling", "emotion"])  # "not so happy"
+_NOT_A_TERM = -1
 LONGEST_TERM = 4  # words
 
 WordList = str | os.PathLike[str] | Sequence[str] | None
@@ -56,8 +58,8 @@ class Terms(Part):
     def __len__(self) -> int:
         return len(self.names)
 
-    def fit(self, lines: Iterable[str]) -> Self:
-        """A term that an earlier line has as a form is not added again."""
+    def fit(self, lines: Iterable[str], unless: Iterable[str] = ()) -> Self:
+        """A term that is a form on an earlier line is not added again. `unless` has phrases to pass over."""
         self.names, self.forms = [], {}
         for line in lines:
             forms = [
@@ -67,14 +69,14 @@ class Terms(Part):
                 self.forms = dict.fromkeys(map(_key, forms), len(self.names)) | self.forms
                 self.names.append(forms[0])
         nouns = {f"{key[:-1] + 'i' if key.endswith('y') else key}ness": at for key, at in self.forms.items()}
-        self.forms = nouns | self.forms
+        self.forms = dict.fromkeys(map(_key, unless), _NOT_A_TERM) | nouns | self.forms
         if not self.names:
             raise MudsemError("the word list has no words")
         return self
 
     def keep(self, numbers: Sequence[int]) -> Self:
         """Forget the other terms."""
-        places = {old: new for new, old in enumerate(numbers)}
+        places = {old: new for new, old in enumerate(numbers)} | {_NOT_A_TERM: _NOT_A_TERM}
         self.names = [self.names[number] for number in numbers]
         self.forms = {form: places[old] for form, old in self.forms.items() if old in places}
         self.__dict__.pop("_beginnings", None)
@@ -82,19 +84,21 @@ class Terms(Part):
 
     def number(self, word: str) -> int | None:
         """The term that a word is a form of."""
-        return self.forms.get(_key(word))
+        number = self.forms.get(_key(word))
+        return None if number == _NOT_A_TERM else number
 
     def find(self, text: str) -> set[int]:
-        found, words = set(), words_of(text)
+        found, words, skipped = set[Any](), words_of(text), 0
         for start, word in enumerate(words):
-            if word in NEGATIONS:
-                break
-            joined = ""
+            if word in NEGATIONS or (word in FILLERS and skipped > start):
+                skipped = start + 2
+            joined, here = "", set()
             for following in words[start : start + LONGEST_TERM]:
-                if (joined := joined + following) not in self._beginnings:
+                if start < skipped or (joined := joined + following) not in self._beginnings:
                     break
-                if joined in self.forms:
-                    found.add(self.forms[joined])
+                here.add(self.forms.get(joined))
+            if _NOT_A_TERM not in here:
+                found |= here - {None}
         return found
 
     def count(self, catalogue: Catalogue) -> Counts:
@@ -121,9 +125,8 @@ class Terms(Part):
         return {form[: length + 1] for form in self.forms for length in range(len(form))}
 
 
-def common_terms(lines: Iterable[str], catalogue: Catalogue, min_tracks: int | None) -> tuple[Terms, Counts]:
+def common_terms(terms: Terms, catalogue: Catalogue, min_tracks: int | None) -> tuple[Terms, Counts]:
     """The terms on enough tracks, with their counts. By default that is one in 500, from 2 to 100."""
-    terms = Terms().fit(lines)
     counts = terms.count(catalogue)
     fewest = min_tracks or int(np.clip(len(counts.filled_rows()) // 500, 2, 100))
     kept = np.flatnonzero(counts.rows_per_column().numpy() >= fewest)

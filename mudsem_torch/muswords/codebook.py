@@ -61,7 +61,7 @@ class Codebook(Part):
         """(tracks, width) on the CPU."""
         parts = []
         for quantiser in self.quantisers:
-            if quantiser.measure not in catalogue.measures:
+            if quantiser.measure not in catalogue.measures or not self.total:
                 parts.append(no_counts(len(catalogue), quantiser.size))
                 continue
             counts = quantiser.encode(catalogue.measures[quantiser.measure]).to("cpu")

@@ -34,8 +34,11 @@ def features_of(catalogue: Catalogue, preset: int) -> list[str]:
 
 def listen(catalogue: Catalogue, needs: Needs, device: torch.device) -> Catalogue:
     """Measure in the audio, if there is any, what the catalogue lacks."""
-    regions = [name for name in needs.regions if name not in catalogue.measures]
-    features = () if "features" in catalogue.measures else needs.features
+    regions, features = [name for name in needs.regions if name not in catalogue.measures], needs.features
+    if features and "features" in catalogue.measures:
+        unread = "audio_status" not in catalogue.tracks.column_names
+        lacking = catalogue.tracks["path"].filter(~catalogue.measures["features"].present).drop_null()
+        features = features if unread and len(lacking) else ()
     if not catalogue.has_audio or not (regions or features):
         return catalogue
     from mudsem_torch import audio

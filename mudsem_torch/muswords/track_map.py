@@ -16,7 +16,7 @@ from mudsem_torch.muswords.quantisers import memberships, on_sphere
 from mudsem_torch.muswords.track_model import Features, Heard, TrackModel
 
 TAG_RANK = 40  # as for Levy's map of emotion words
-NEAREST_UNITS = 64  # at most
+NEAREST_UNITS, NEAREST_TRACKS = 64, 16
 
 
 class TrackMap(TrackModel):
@@ -27,6 +27,8 @@ class TrackMap(TrackModel):
     """
 
     answers = ("similar",)
+    facts = ("reach",)
+    reach: int  # a track's nearest units: enough to hold some other tracks
     __signature__ = inspect.signature(SelfOrganizingMap)
 
     def __init__(self, **options: Any) -> None:
@@ -46,6 +48,9 @@ class TrackMap(TrackModel):
         else:
             self.tags = LSA(TAG_RANK, self.map.seed).to(self.device).fit(vocabulary.encode(catalogue))
         points, present = self.points(catalogue, vocabulary)
+        self.reach = min(
+            max(NEAREST_UNITS, NEAREST_TRACKS * self.map.k // int(present.sum())), self.map.k // 2
+        )
         return self.map.start_fit(points[present])
 
     def points(self, catalogue: Catalogue, vocabulary: Vocabulary) -> Heard:
@@ -57,7 +62,7 @@ class TrackMap(TrackModel):
         return Heard(normalize(vectors), vectors.any(1))
 
     def transform(self, catalogue: Catalogue, vocabulary: Vocabulary) -> Counts:
-        units, count = normalize(self.map.units), min(self.map.k // 4, NEAREST_UNITS)
+        units, count = normalize(self.map.units), self.reach
         chunks = zip(*(part.split(1024) for part in self.points(catalogue, vocabulary)), strict=True)
         return stack(
             [

@@ -12,7 +12,7 @@ from mudsem_torch.pipeline.settings import Settings
 __all__ = ["Job", "Settings", "train"]
 
 
-def train(catalogue: Catalogue, model: str = "aspect", *, device: Device = None, **settings: Any) -> Library:
+def train(catalogue: Catalogue, model: str = "blend", *, device: Device = None, **settings: Any) -> Library:
     """Fit a model to the catalogue's training tracks, and index every track.
 
     Args:

@@ -14,7 +14,7 @@ from mudsem_torch.muswords.hearing import check_preset
 
 @dataclass(frozen=True)
 class Settings:
-    model: str = "aspect"
+    model: str = "blend"
     k: int | None = None  # None is the model's own default
     seed: int = 0
     terms: str = "both"  # words, whole tags or both

@@ -178,7 +178,7 @@ def test_the_configs_defaults_are_pythons():
     for group, functions in (("model", MODELS), ("protocol", PROTOCOLS)):
         for name, function in functions.items():
             parameters = inspect.signature(function).parameters
-            left_out = ("k", "seed") if group == "model" else ("library",)
+            left_out = ("k", "seed") if group == "model" else ("library", "peers")
             defaults = json.loads(
                 json.dumps({key: value.default for key, value in parameters.items() if key not in left_out})
             )

@@ -122,3 +122,20 @@ def test_arff_dense_and_sparse(tmp_path):
     catalogue = ms.read_catalogue("arff", root=tmp_path)
     assert contents(catalogue) == {"1": {"hard rock": 1}, "2": {"sad": 1}, "3": {"sad": 1}}
     assert catalogue.measures["features"].values.tolist() == [[0.5], [2]]
+
+
+def test_tables_need_only_be_linked_through_others():
+    tags, ratings = (
+        pd.DataFrame({"track": ["a"], "tag": ["sad"]}),
+        pd.DataFrame({"track": ["b"], "valence": [1]}),
+    )
+    assert (
+        len(
+            ms.read_catalogue(
+                tags=tags, ratings=ratings, features=pd.DataFrame({"track": ["a", "b"], "x": [1, 2]})
+            )
+        )
+        == 2
+    )
+    with pytest.raises(ms.MudsemError, match="the tags and the ratings share no"):
+        ms.read_catalogue(tags=tags, ratings=ratings)

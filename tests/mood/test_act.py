@@ -82,7 +82,7 @@ def test_the_planted_plane_is_recovered(method, device):
 def test_centre_of_mass_tension_and_term_weights_by_hand():
     counts = np.array([[1, 0, 0], [1, 1, 0], [0, 0, 1]])
     act = ms.ACT(method="norms").fit(
-        counts, ["happiness", "sad", "angry"], {"happy": (1, 0), "sad": (-1, -1), "angry": (0, 2)}
+        counts, ["happiness", "sad", "angry"], {"happy": (1, 0), "sad": (-1, -1), "angry": (0, 1)}
     )
     happy, sad = 3 * np.log(4 / 2), np.log(4 / 1)
     valence, arousal = (happy - sad) / (happy + sad), -sad / (happy + sad)
@@ -137,3 +137,14 @@ def test_on_real_tags_the_plainest_words_have_the_right_signs(real_data):
         assert (
             np.sign([found["valence"], found["arousal"]]).tolist() == np.sign(RUSSELL_SCHERER[word]).tolist()
         )
+
+
+def test_genres_and_negations_are_no_moods(demo):
+    library = ms.train(demo, "act")
+    for tag in ("dark ambient", "isn't happy", "not so happy"):
+        assert library.mood(tags=[tag])["valence"] is None
+    assert library.mood(tags=["never ending sadness"]) == library.mood(tags=["sad"])
+
+
+def test_a_mapping_on_a_rating_scale_is_rescaled_as_a_table_is():
+    assert read_reference({"happy": (9, 7), "sad": (1, 3)}) == {"happy": [1, 0.5], "sad": [-1, -0.5]}

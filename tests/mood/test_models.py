@@ -206,3 +206,15 @@ def test_missing_data_is_named(model, missing, message):
             ),
             model,
         )
+
+
+def test_a_model_of_genres_alone_has_no_answer_without_one():
+    library = ms.train(planted(True, 300), "genre_slp", variant="g", genres_from="tags", genres=2)
+    assert library.mood(features=np.ones(6))["valence"] is None
+    assert library.mood(tags=["jazz"])["valence"] == pytest.approx(5, abs=0.5)
+
+
+def test_slp_refuses_other_columns():
+    features = np.random.default_rng(0).normal(size=(50, 5))
+    with pytest.raises(ms.MudsemError, match="takes 5 columns"):
+        ms.SLP().fit(features, features[:, :2]).predict(np.c_[features, features])

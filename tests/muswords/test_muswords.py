@@ -150,3 +150,12 @@ def test_real_music_from_its_sound(real_data):
         for system in ("aspect_likelihood", "popularity")
     )
     assert ours > chance + 0.08
+
+
+def test_tracks_that_a_table_of_our_descriptors_lacks_are_measured(music):
+    table = ms.extract(music, 66)
+    library = ms.train(ms.read_catalogue(features=table[:5], audio=music), "som")
+    np.testing.assert_array_equal(
+        library.index.catalogue.measures["features"].values, np.column_stack(table.columns[2:])
+    )
+    assert all(library.similar(track)[0].track[:4] == track[:4] for track in table["track"].to_pylist())
