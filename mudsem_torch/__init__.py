@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from mudsem_torch.library import Hit as Hit
     from mudsem_torch.library import Label as Label
     from mudsem_torch.library import Library as Library
+    from mudsem_torch.library import editing as editing
     from mudsem_torch.library import load as load
     from mudsem_torch.models.aspect import AspectModel as AspectModel
     from mudsem_torch.models.lsa import LSA as LSA
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from mudsem_torch.mood.act import ACT as ACT
     from mudsem_torch.mood.slp import SLP as SLP
     from mudsem_torch.pipeline import train as train
+    from mudsem_torch.pipeline.checking import check as check
     from mudsem_torch.pipeline.descriptors import extract as extract
 
 __version__ = "0.1.0"
@@ -31,7 +33,7 @@ _EXPORTS = {
     "data.sources": ["read_catalogue"],
     "errors": ["MudsemError"],
     "evaluation": ["evaluate"],
-    "library": ["Hit", "Label", "Library", "load"],
+    "library": ["Hit", "Label", "Library", "editing", "load"],
     "models.aspect": ["AspectModel"],
     "models.lsa": ["LSA"],
     "models.nmf": ["NMF"],
@@ -41,6 +43,7 @@ _EXPORTS = {
     "mood.act": ["ACT"],
     "mood.slp": ["SLP"],
     "pipeline": ["train"],
+    "pipeline.checking": ["check"],
     "pipeline.descriptors": ["extract"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

@@ -12,6 +12,10 @@ class MudsemError(ValueError):
     """Something the user can put right. The message names the cause and, where it can, the remedy."""
 
 
+class UnknownTrack(MudsemError):
+    """The id is not in the catalogue."""
+
+
 def near_spellings(word: str, known: Iterable[str]) -> str:
     """Return " (did you mean ...?)" with up to three of the known words, or "" if none is near."""
     candidates = [other for other in known if abs(len(other) - len(word)) <= 2 + len(word) // 4]

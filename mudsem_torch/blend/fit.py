@@ -25,7 +25,7 @@ from mudsem_torch.muswords.codebook import Codebook
 SAMPLE, LINKED_SAMPLE = 20_000, 200_000  # tracks at most, for the closed forms
 SOUND_DIMENSIONS, SOUND_LABELS, FEWEST_PAIRED = 32, 300, 4
 WEIGHED_SCORES, FEWEST_WEIGHED, CANDIDATES = 1 << 21, 30, 40
-MIXTURES = [[a / 5, b / 5, (5 - a - b) / 5] for a, b in product(range(6), range(1, 6)) if a + b <= 5]
+MIXTURES = [[a / 5, b / 5, (5 - a - b) / 5] for a, b in product(range(6), repeat=2) if a + b <= 5]
 SOUND_WORTHS = (0.1, 0.3, 1, 3)
 
 
@@ -127,8 +127,8 @@ class BlendFit(Fitting):
         model.sound_labels = (
             labels.rows_per_column().argsort(descending=True, stable=True)[:SOUND_LABELS].to(model.device)
         )
-        common = as_counts(labels.to_scipy()[:, model.sound_labels.cpu().numpy()].sqrt()).to(model.device)
-        common = normalize(common.to_dense(), p=torch.inf)
+        strengths = as_counts(labels.to_scipy()[:, model.sound_labels.cpu().numpy()].sqrt()).to(model.device)
+        common = normalize(strengths.to_dense(), p=torch.inf)
         raw = self.vocabulary.encode(paired, "raw").to(model.device)
         targets = torch.cat([model.space.transform(self.vocabulary.weigh(raw), raw), common], dim=1)
         model.sound.fit_map(model.sound.read(paired).scores, targets)

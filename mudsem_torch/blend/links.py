@@ -16,11 +16,11 @@ from mudsem_torch.data.vocabulary import Vocabulary
 from mudsem_torch.models.part import Part
 
 POWER = 0.15  # of the counts: nearly all that matters is whether a tag is there
-PENALTY = 3  # in units of a track's mean sum of squares
+PENALTY, DROPOUT = 2, 1.5  # in units of the mean track's, and of each tag's, sum of squares
 
 
 class Links(Part):
-    """The penalty grows with each tag's use, as if half of the inputs were dropped at random (Steck 2020)."""
+    """The penalty grows with each tag's use, as if inputs were dropped at random (Steck 2020)."""
 
     facts = ("keys",)
     keys: list[str]  # of the tags, ascending
@@ -36,7 +36,7 @@ class Links(Part):
         self.keys = sorted(tag_key(catalogue.tags[tag]) for tag in chosen)
         inputs = self.inputs(catalogue).to_scipy()
         gram = self.as_tensor((inputs.T @ inputs).toarray())
-        gram.diagonal().mul_(2).add_(PENALTY * float(inputs.data @ inputs.data) / len(catalogue))
+        gram.diagonal().mul_(1 + DROPOUT).add_(PENALTY * float(inputs.data @ inputs.data) / len(catalogue))
         inverse = torch.cholesky_inverse(torch.linalg.cholesky(gram))
         self.weights = (inverse / -inverse.diagonal()).fill_diagonal_(0).contiguous()
         return self

@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 import mudsem_torch as ms
-from mudsem_torch.cli import audio as audio_commands
+from mudsem_torch.cli.audio import extract, regions
+from mudsem_torch.cli.catalogue import add, check, compare, export, remove, serve
 from mudsem_torch.cli.console import plain_errors
 from mudsem_torch.cli.options import (
     NEW,
@@ -208,8 +209,8 @@ def aspects(run: Run, top: Top = 10, form: Format = None, out: Out = None) -> No
     write(ms.load(run).aspects(top), form, out)
 
 
-app.command()(audio_commands.extract)
-app.command()(audio_commands.regions)
+for command in (extract, regions, check, add, remove, export, compare, serve):
+    app.command()(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

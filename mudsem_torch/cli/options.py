@@ -22,7 +22,7 @@ Format = Annotated[
     Form | None, typer.Option("--format", help="By default a table, or what --out's suffix says.")
 ]
 Out = Annotated[
-    Path | None, typer.Option(help="Write to a .csv, .tsv, .json, .jsonl, .parquet or .txt file.")
+    Path | None, typer.Option(help="Write to a .csv, .tsv, .json, .jsonl, .parquet, .npz or .txt file.")
 ]
 Device = Annotated[str, typer.Option(help="cpu, cuda, cuda:N or auto. A GPU pays off for large batches.")]
 Tracks = Annotated[list[str] | None, typer.Option("--track", help="A track's id. Repeat it for several.")]
@@ -44,13 +44,16 @@ def one_of(choices: dict[str, object]) -> None:
         raise MudsemError(f"give one of these: {'; '.join(choices)}")
 
 
+def column_names(columns: list[str] | None) -> dict[str, str]:
+    return {ours: theirs for ours, _, theirs in (column.partition("=") for column in columns or [])}
+
+
 def new_tracks(
     tags: Path | None, audio: list[Path] | None, features: Path | None, columns: list[str] | None
 ) -> Any:
     """A catalogue, or None if no source is given."""
-    names = {ours: theirs for ours, _, theirs in (column.partition("=") for column in columns or [])}
     if tags or audio or features:
-        return ms.read_catalogue(tags=tags, audio=audio, features=features, columns=names)
+        return ms.read_catalogue(tags=tags, audio=audio, features=features, columns=column_names(columns))
     return None
 
 

@@ -7,8 +7,9 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 from rich.cells import cell_len
@@ -17,13 +18,16 @@ from mudsem_torch.cli.console import printable
 from mudsem_torch.data.formats import guard_formula
 from mudsem_torch.errors import MudsemError
 from mudsem_torch.files import replacing
+from mudsem_torch.records import records, rows_of
 
 
 def form_of(out: Path | None, form: str | None = None) -> str:
     """Without a `form`, the file's suffix decides."""
     suffix = out.suffix.lower()[1:] if out else ""
-    if form is None and suffix not in ("", "txt", "csv", "tsv", "json", "jsonl", "parquet"):
-        raise MudsemError(f"cannot write .{suffix}: end --out in .csv, .tsv, .json, .jsonl, .parquet or .txt")
+    if form is None and suffix not in ("", "txt", "csv", "tsv", "json", "jsonl", "parquet", "npz"):
+        raise MudsemError(
+            f"cannot write .{suffix}: end --out in .csv, .tsv, .json, .jsonl, .parquet, .npz or .txt"
+        )
     return form or suffix
 
 
@@ -34,6 +38,7 @@ def write_table(table: pa.Table, form: str | None = None, out: Path | None = Non
         "tsv": partial(_csv, separator="\t"),
         "json": _json,
         "jsonl": lambda table, file: file.writelines(f"{record}\n" for record in _records(table)),
+        "npz": _numpy,
         "parquet": lambda table, file: pyarrow.parquet.write_table(table, file.buffer),
     }
     write = writers.get(form_of(out, form), _aligned)
@@ -55,14 +60,22 @@ def write_table(table: pa.Table, form: str | None = None, out: Path | None = Non
         raise MudsemError(f"{out} cannot be written: {error.strerror}") from None
 
 
-def rows_of(table: pa.Table) -> Iterator[tuple[Any, ...]]:
-    """Python values, with each float32 as the short decimal that stands for it."""
-    for batch in table.to_batches(1 << 16):
-        columns = (
-            column.cast(pa.string()).cast(pa.float64()) if column.type == pa.float32() else column
-            for column in batch.columns
+def _numpy(table: pa.Table, file: TextIO) -> None:
+    """The columns of fractions as one matrix, "values", with their "columns"; any other under its own name."""
+    fractions = [at for at, kind in enumerate(table.schema.types) if pa.types.is_floating(kind)]
+    arrays = {"columns": np.array([table.column_names[at] for at in fractions], str)}
+    arrays["values"] = np.array([table[at].to_numpy() for at in fractions]).T
+    for name, column in (
+        pair
+        for at, pair in enumerate(zip(table.column_names, table.columns, strict=True))
+        if at not in fractions
+    ):
+        arrays[name] = (
+            np.array(column.fill_null("").to_pylist(), str)
+            if pa.types.is_string(column.type)
+            else column.to_numpy()
         )
-        yield from zip(*(column.to_pylist() for column in columns), strict=True)
+    np.savez(file.buffer, allow_pickle=False, **arrays)
 
 
 def _csv(table: pa.Table, file: TextIO, separator: str = ",") -> None:
@@ -82,8 +95,7 @@ def _json(table: pa.Table, file: TextIO) -> None:
 
 
 def _records(table: pa.Table) -> Iterator[str]:
-    encode, names = json.JSONEncoder(ensure_ascii=False).encode, table.column_names
-    return (encode(dict(zip(names, row, strict=True))) for row in rows_of(table))
+    return map(json.JSONEncoder(ensure_ascii=False).encode, records(table))
 
 
 def _aligned(table: pa.Table, file: TextIO) -> None:

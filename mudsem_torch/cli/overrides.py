@@ -25,7 +25,7 @@ CONF = (
 )  # a wheel, or a checkout
 
 _TEXT_KEY = re.compile(
-    rf"out|resume|run|protocol\.corpus|model\.({'|'.join(MODEL_PATHS)})|data\.({'|'.join(DATA_PATHS)}|scales|columns\.\w+)"
+    rf"out|resume|start_from|run|protocol\.corpus|model\.({'|'.join(MODEL_PATHS)})|data\.({'|'.join(DATA_PATHS)}|scales|columns\.\w+)"
 )
 _ITEM = re.compile(r"""\s*('[^']*'|"[^"]*"|[^,]+)""")
 

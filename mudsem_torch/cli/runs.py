@@ -79,13 +79,16 @@ def belongs_to_run(path: Path, run: Path) -> bool:
     return any(map(path.is_relative_to, kept))
 
 
+def read_metrics(folder: Path) -> dict[str, float]:
+    try:
+        return json.loads((folder / METRICS).read_bytes()) if (folder / METRICS).exists() else {}
+    except ValueError as error:
+        raise MudsemError(f"{folder / METRICS} is damaged: {error}") from None
+
+
 def add_metrics(folder: Path, metrics: dict[str, float]) -> None:
     """Scores of an earlier model, which a resumed run has since improved on, are dropped."""
     with FileLock(folder / ".lock"):
-        path = folder / METRICS
-        try:
-            earlier = json.loads(path.read_bytes()) if path.exists() else {}
-        except ValueError as error:
-            raise MudsemError(f"{path} is damaged: {error}") from None
+        earlier = read_metrics(folder)
         same_model = "passes" not in metrics or metrics["passes"] == earlier.get("passes")
-        write_json(path, earlier | metrics if same_model else metrics)
+        write_json(folder / METRICS, earlier | metrics if same_model else metrics)

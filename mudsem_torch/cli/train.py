@@ -5,6 +5,7 @@ import math
 import re
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ from mudsem_torch.errors import MudsemError, check_integer, check_keys
 _SOURCES = ("name", *DATA_PATHS, "columns", "scales")
 _DATA_SETTINGS = ("terms", "weighting", "min_tracks", "min_words", "descriptors")
 _SETTINGS = ("k", "seed", "scale", "muswords", "codebook_size", "codebook_threshold", "split")
-_KEYS = ("model", *_SETTINGS, "out", "resume", "data", "trainer")
+_KEYS = ("model", *_SETTINGS, "out", "resume", "start_from", "data", "trainer")
 
 
 def main(arguments: Sequence[str], conf: Path = CONF) -> None:
@@ -59,6 +60,7 @@ def task(config: DictConfig) -> float:
     for key in values["model"].keys() & MODEL_PATHS:
         if isinstance(source := values["model"][key], str) and Path(source).expanduser().is_file():
             values["model"][key] = _absolute(source)
+    values["start_from"] = _absolute(values["start_from"])
     folder = Path(values.pop("out")).expanduser()
     del values["resume"]
     if hydra.mode != RunMode.MULTIRUN:
@@ -104,7 +106,12 @@ def _train(config: dict[str, Any], folder: Path) -> float:
         raise MudsemError(
             f"the {' and '.join(changed)} have changed since {folder} began, so it cannot be resumed"
         )
-    job = Job(catalogue, settings, "cpu" if config["trainer"].get("accelerator") == "cpu" else "auto")
+    job = Job(
+        catalogue,
+        settings,
+        "cpu" if config["trainer"].get("accelerator") == "cpu" else "auto",
+        config["start_from"] and ms.load(config["start_from"]),
+    )
     sizes = {name: int((job.parts == part).sum()) for part, name in enumerate(PARTS)}
     config |= {
         "k": job.model.options.get("k"),
@@ -131,8 +138,7 @@ def _train(config: dict[str, Any], folder: Path) -> float:
     except (KeyboardInterrupt, SystemExit):
         raise MudsemError(f"interrupted. Continue with resume={folder}") from None
     metrics = {"passes": passes, "fit_seconds": round(time.perf_counter() - start, 3)}
-    library = job.library()
-    library.save(folder, replace=resumed)
+    library = _save(job, folder / "model")
 
     reports = validation_reports(library)
     metrics |= {
@@ -147,6 +153,20 @@ def _train(config: dict[str, Any], folder: Path) -> float:
     training.board.show_run(library, _hparams(config), metrics)
     print_summary(library, reports, metrics, folder)
     return reports[0].main if reports and reports[0].protocol != "perplexity" else math.nan
+
+
+def _save(job: Any, folder: Path) -> "ms.Library":
+    """If tracks were added or removed before a resume, the new model indexes the edited catalogue."""
+    from mudsem_torch.library import storage
+
+    with storage.writing(folder):
+        if (folder / storage.MANIFEST).exists() and (edited := ms.load(folder).index).edited:
+            index = ms.Library.of(job.weights, edited.catalogue, edited.parts).index
+            library = ms.Library(job.weights, replace(index, edited=True))
+        else:
+            library = job.library()
+        storage.write(folder, library.weights, library.index)
+    return library
 
 
 def _list_faults(catalogue: "ms.Catalogue", path: Path) -> None:

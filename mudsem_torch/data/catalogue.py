@@ -13,7 +13,7 @@ from scipy import sparse
 
 from mudsem_torch.data.measures import Measures, NumericRows, find_columns
 from mudsem_torch.data.text import clean, tag_key, terms_of
-from mudsem_torch.errors import MudsemError
+from mudsem_torch.errors import MudsemError, UnknownTrack
 
 DETAILS = ("artist", "title", "genre", "path")
 
@@ -101,7 +101,7 @@ class Catalogue:
         row = bisect_left(ids, track, key=lambda other: other.as_py())
         if row == len(ids) or ids[row].as_py() != track:
             beside = ", ".join(map(repr, ids[max(row - 1, 0) : row + 1].to_pylist()))
-            raise MudsemError(f"there is no track {track!r} in the catalogue, whose ids look like {beside}")
+            raise UnknownTrack(f"there is no track {track!r} in the catalogue, whose ids look like {beside}")
         return row
 
     def groups(self, detail: str) -> np.ndarray:
@@ -167,11 +167,18 @@ class Catalogue:
         if self.counts.nnz > len(self.tags) // 2:
             return self
         if "compact" not in self._derived:
-            used, columns = np.unique(self.counts.indices, return_inverse=True)
-            entries = self.counts.data, columns.astype(np.int32), self.counts.indptr
-            counts = sparse.csr_array(entries, (len(self), len(used)))
-            self._derived["compact"] = self.with_tags([self.tags[tag] for tag in used.tolist()], counts)
+            self._derived["compact"] = self.without_unused_tags()
         return self._derived["compact"]
+
+    def without_unused_tags(self) -> "Catalogue":
+        used = np.zeros(len(self.tags), bool)
+        used[self.counts.indices] = True
+        kept, numbers = np.flatnonzero(used), np.empty(len(self.tags), np.int32)
+        numbers[kept] = np.arange(len(kept))
+        entries = self.counts.data, numbers[self.counts.indices], self.counts.indptr
+        return self.with_tags(
+            [self.tags[tag] for tag in kept.tolist()], sparse.csr_array(entries, (len(self), len(kept)))
+        )
 
     def with_tags(self, tags: list[str], counts: sparse.csr_array) -> "Catalogue":
         """The same tracks with other tags."""

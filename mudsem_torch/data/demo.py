@@ -1,10 +1,8 @@
 """A generated catalogue, so that everything runs offline. Its figures say nothing about real music."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from mudsem_torch.data.catalogue import Catalogue, Taggings, build_catalogue
+from mudsem_torch.data.catalogue import Details, Taggings
 from mudsem_torch.data.measures import NumericRows
 
 TRACKS, ARTISTS, UNTAGGED = 6000, 600, 0.1
@@ -47,7 +45,7 @@ PLACES = ["american", "british", "german", "french", "swedish", "canadian", "jap
 CHATTER = ["favourites", "seen live", "awesome", "love", "beautiful", "cool", "driving", "summer", "cover"]
 
 
-def demo_catalogue() -> Catalogue:
+def demo_sources() -> tuple[list[Taggings], Details, dict[str, list[NumericRows]]]:
     """Artists have a genre, styles, a decade, a place and a mood; their tracks vary around those.
 
     Listeners tag a track as often as its artist is popular, which follows Zipf's law, as do the choices
@@ -76,7 +74,7 @@ def demo_catalogue() -> Catalogue:
         "genre": {track: str(genres[artist]) for track, artist in zip(ids, artists, strict=True)},
     }
     numbers = _sound_and_ratings(ids, genres, artists, moods, random)
-    return replace(build_catalogue([Taggings.from_lists(tagged)], details, numbers), generated=True)
+    return [Taggings.from_lists(tagged)], details, numbers
 
 
 def _sound_and_ratings(

@@ -2,18 +2,21 @@
 
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mudsem_torch.data.arff import read_arff
 from mudsem_torch.data.audio_files import match_audio
-from mudsem_torch.data.catalogue import DETAILS, Catalogue, Details, Source, build_catalogue
+from mudsem_torch.data.catalogue import DETAILS, Catalogue, Details, Source, Taggings, build_catalogue
 from mudsem_torch.data.columns import ColumnNames, Schema
-from mudsem_torch.data.demo import demo_catalogue
+from mudsem_torch.data.demo import demo_sources
+from mudsem_torch.data.formats import read_lines, unguard_formula
 from mudsem_torch.data.jamendo import read_jamendo
 from mudsem_torch.data.lastfm import read_lastfm
+from mudsem_torch.data.measures import NumericRows
 from mudsem_torch.data.numeric_table import read_numeric
 from mudsem_torch.data.table import Table
 from mudsem_torch.data.tags_table import TAGS, read_tags
@@ -25,6 +28,22 @@ DATA_SETS: dict[str, Callable[[list[Path]], Source]] = {
     "jamendo": read_jamendo,
     "arff": read_arff,
 }
+
+
+class Sources(NamedTuple):
+    """What the files hold, before it is joined."""
+
+    taggings: list[Taggings]
+    details: Details
+    numbers: dict[str, list[NumericRows]]
+    ids: dict[str, set[str]]  # of each kind of source
+    generated: bool = False
+
+    def catalogue(self) -> Catalogue:
+        also = set(self.details.get("path", ())).union(*self.ids.values())
+        return replace(
+            build_catalogue(self.taggings, self.details, self.numbers, also), generated=self.generated
+        )
 
 
 def read_catalogue(
@@ -49,12 +68,40 @@ def read_catalogue(
         columns: maps our column names to yours, as in {"track": "Song"}.
         scales: the columns of the ratings to use; by default all.
     """
+    sources = {"tags": tags, "tracks": tracks, "audio": audio, "features": features, "ratings": ratings}
+    return read_sources(name, root=root, columns=columns, scales=scales, **sources).catalogue()
+
+
+def read_ids(path: Path) -> list[str]:
+    """From a table with a track column, or from a list with one a line."""
+    try:
+        return Table(path, Schema("tracks", required=(("track",),)), ColumnNames()).ids.values
+    except MudsemError:
+        if path.suffix.lower() not in ("", ".txt", ".csv", ".tsv"):
+            raise
+        return [unguard_formula(line.strip('"')) for line in read_lines(path)]
+
+
+def read_sources(
+    name: str = "table",
+    *,
+    tags: Any = None,
+    tracks: Any = None,
+    audio: Any = None,
+    features: Any = None,
+    ratings: Any = None,
+    root: Any = None,
+    columns: Mapping[str, str] | None = None,
+    scales: str | Sequence[str] | None = None,
+    known: Collection[str] = (),
+) -> Sources:
+    """See `read_catalogue`. `known` has the ids of a catalogue that this adds to, which files may belong to."""
     check_choice("data", name, ["table", "demo", *DATA_SETS])
     if name == "demo":
         if any(source is not None for source in (tags, tracks, audio, features, ratings, root, scales)):
             choices = "data=table" if root is None else f"data= to one of {', '.join(DATA_SETS)}"
             raise MudsemError(f"the demo catalogue takes no files. To read your own, set {choices}")
-        return demo_catalogue()
+        return Sources(*demo_sources(), ids={}, generated=True)
     if (root is None) == (name in DATA_SETS):
         raise MudsemError(f"data.root goes with a public data set, and each needs it: {', '.join(DATA_SETS)}")
     if scales is not None and ratings is None:
@@ -71,7 +118,7 @@ def read_catalogue(
         "features": read_numeric("features", _listed(features), names) or public.features,
         "ratings": read_numeric("ratings", _listed(ratings), names, list(map(str, _listed(scales))) or None),
     }
-    if not (taggings or numbers["features"] or _listed(audio)):
+    if not (taggings or numbers["features"] or _listed(audio) or _listed(tracks)):
         raise MudsemError("there is nothing to learn from: give data.tags, data.audio or data.features")
     ids = {"tags": {track for part in taggings for track in part.tracks}}
     ids |= {kind: {track for part in parts for track in part.tracks} for kind, parts in numbers.items()}
@@ -80,14 +127,14 @@ def read_catalogue(
     ids["tracks"] = {track for table in tables for track in table.ids.values}
     names.check_all_used()
 
-    listed, known = details.pop("path", {}), set().union(*ids.values())
+    listed = details.pop("path", {})
     if places := list(map(_existing, _listed(audio))):
-        details["path"] = match_audio(places, sorted(known), listed)
+        details["path"] = match_audio(places, sorted(set(known).union(*ids.values())), listed)
         ids["audio files"] = {track for track, path in details["path"].items() if Path(path).exists()}
         if not ids["audio files"]:
             raise MudsemError(f"none of the tracks' files exists: {some(details['path'].values(), 3)}")
-    _check_overlap(ids)
-    return build_catalogue(taggings, details, numbers, also=known.union(details.get("path", ())))
+    _check_overlap({kind: tracks for kind, tracks in ids.items() if tracks.isdisjoint(known)})
+    return Sources(taggings, details, numbers, ids)
 
 
 def _listed(sources: Any) -> list[Any]:
@@ -120,8 +167,8 @@ def _read_details(tables: list[Table], details: Details) -> None:
 def _check_overlap(ids: Mapping[str, Collection[str]]) -> None:
     """Each source must share a track with the first, or with another that does, and so on."""
     apart = {kind: set(tracks) for kind, tracks in ids.items() if tracks}
-    first = next(iter(apart))
-    joined = set(known := apart.pop(first))
+    first = next(iter(apart), "")
+    joined = set(known := apart.pop(first, set()))
     while linked := [kind for kind, tracks in apart.items() if not joined.isdisjoint(tracks)]:
         joined.update(*map(apart.pop, linked))
     for kind, tracks in apart.items():

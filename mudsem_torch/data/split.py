@@ -8,8 +8,8 @@ from scipy import sparse
 from mudsem_torch.data.catalogue import Catalogue
 from mudsem_torch.errors import MudsemError, check_integer, check_number
 
-PARTS = ("train", "validation", "test")
-TRAIN, VALIDATION, TEST = range(3)
+PARTS = ("train", "validation", "test", "added")
+TRAIN, VALIDATION, TEST, ADDED = range(4)
 FEWEST_HELD_OUT = 10  # tracks; a smaller part would measure nothing
 
 
@@ -28,17 +28,20 @@ class Split:
         check_integer("split.max_tracks", self.max_tracks, FEWEST_HELD_OUT)
         check_integer("split.seed", self.seed, 0, 2**32)
 
-    def assign(self, artists: np.ndarray, useful: np.ndarray) -> np.ndarray:
-        """(tracks,) each track's part, with every artist in just one. Only `useful` tracks fill a part."""
-        sizes = np.bincount(artists, useful)
+    def assign(self, artists: np.ndarray, useful: np.ndarray, free: np.ndarray | bool = True) -> np.ndarray:
+        """(tracks,) each track's part, with every artist in just one.
+
+        Only `useful` tracks fill a part, and only `free` ones may be held out.
+        """
+        sizes = np.bincount(artists, useful & free)
         order = np.random.default_rng(self.seed).permutation(np.flatnonzero(sizes))
         parts = np.full(len(sizes), TRAIN, np.int8)
         for part, share in ((VALIDATION, self.validation), (TEST, self.test)):
             wanted = min(share * useful.sum(), self.max_tracks)
             if wanted >= FEWEST_HELD_OUT:
-                free = order[(parts[order] == TRAIN) & (sizes[order] <= min(2 * wanted, useful.sum() / 3))]
-                before = np.cumsum(sizes[free]) - sizes[free]
-                parts[free[before + sizes[free] / 2 <= wanted]] = part
+                left = order[(parts[order] == TRAIN) & (sizes[order] <= min(2 * wanted, useful.sum() / 3))]
+                before = np.cumsum(sizes[left]) - sizes[left]
+                parts[left[before + sizes[left] / 2 <= wanted]] = part
         return parts[artists]
 
 

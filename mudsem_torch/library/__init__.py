@@ -1,5 +1,5 @@
 """A fitted model with the tracks that it has indexed: what users query, save and load."""
 
-from mudsem_torch.library.library import Hit, Label, Library, load
+from mudsem_torch.library.library import Hit, Label, Library, editing, load
 
-__all__ = ["Hit", "Label", "Library", "load"]
+__all__ = ["Hit", "Label", "Library", "editing", "load"]

@@ -38,7 +38,7 @@ def ask(weights: Weights, index: Index, tracks: Tracks, strict: bool, may_all_la
     if isinstance(tracks, Catalogue):
         catalogue = listen(tracks, weights.needs, weights.model.device)
         asked = Asked(catalogue, weights.fold_in(catalogue), None)
-        causes = _unused(weights, catalogue)
+        causes = unused(weights, catalogue)
     elif tracks is None:
         asked = Asked(index.catalogue, index.vectors, np.arange(len(index)))
     else:
@@ -108,7 +108,7 @@ def refuse(message: str, strict: bool) -> None:
     log.warning("%s", message)
 
 
-def _unused(weights: Weights, catalogue: Catalogue) -> list[str]:
+def unused(weights: Weights, catalogue: Catalogue) -> list[str]:
     """What the model ignores of some new tracks."""
     causes = []
     if not isinstance(weights.model, TrackModel) and (unknown := weights.vocabulary.unknown_tags(catalogue)):

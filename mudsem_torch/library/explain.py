@@ -23,7 +23,7 @@ def why(
     """A line for each of the answers. `score` gives a query's (tracks,) scores in any library of the model."""
     hits, lines = library.index.catalogue.select(best.items).compact(), []
     alone = type(library).of(library.weights, as_tracks([[tag] for tag in hits.tags]))
-    of_hits, of_asked = (_aspects(library, catalogue) for catalogue in (hits, asked))
+    of_hits, of_asked = (aspects_of(library, catalogue) for catalogue in (hits, asked))
     names = {} if of_hits is None else library.top_terms(SHOWN_TERMS)
     heard = hits.heard() & bool(library.weights.needs)
     for query in np.unique(best.queries).tolist():
@@ -54,7 +54,8 @@ def as_tracks(tag_lists: list[list[str]]) -> Catalogue:
     return build_catalogue([Taggings.from_lists(tagged)])
 
 
-def _aspects(library: "Library", catalogue: Catalogue) -> Tensor | None:
+def aspects_of(library: "Library", catalogue: Catalogue) -> Tensor | None:
+    """(tracks, aspects) for a model that has any."""
     weights = library.weights
     if "aspects" not in weights.answers:
         return None

@@ -61,6 +61,7 @@ class Index:
     parts: np.ndarray  # (tracks,) each track's part of the split; see `split.PARTS`
     vectors: Vectors
     postings: Postings
+    edited: bool = False  # since training, by adding or removing tracks
 
     def __len__(self) -> int:
         return len(self.catalogue)

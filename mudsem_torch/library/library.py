@@ -2,7 +2,8 @@
 
 import logging
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import repeat
 from pathlib import Path
@@ -17,11 +18,13 @@ from mudsem_torch.data.catalogue import Catalogue
 from mudsem_torch.data.split import PARTS
 from mudsem_torch.data.text import Query
 from mudsem_torch.devices import Device, choose_device
-from mudsem_torch.errors import MudsemError, check_integer, check_keys, check_number
+from mudsem_torch.errors import MudsemError, check_choice, check_integer, check_keys, check_number
 from mudsem_torch.library import storage
 from mudsem_torch.library.asking import NEW_TRACK, Asked, Tracks, ask, many, new_track, refuse, with_spellings
 from mudsem_torch.library.blend_ranker import BlendRanker
+from mudsem_torch.library.edits import Added, with_tracks, without_tracks
 from mudsem_torch.library.explain import as_tracks, why
+from mudsem_torch.library.export import term_vectors, track_vectors
 from mudsem_torch.library.index import Index, Postings
 from mudsem_torch.library.ranker import Ranker
 from mudsem_torch.library.registry import AnyModel
@@ -58,11 +61,11 @@ class Library:
     unless it is `strict`.
     """
 
+    _reweighed: "tuple[float, Library] | None"
+
     def __init__(self, weights: Weights, index: Index) -> None:
-        self.weights, self.index = weights, index
-        self.ranker = (BlendRanker if isinstance(weights.model, Blend) else Ranker)(weights, index)
-        self.tagger = Tagger(weights)
-        self._reweighed: tuple[float, Library] | None = None
+        self.weights, self.tagger = weights, Tagger(weights)
+        self._use(index)
 
     @classmethod
     def of(cls, weights: Weights, catalogue: Catalogue, parts: np.ndarray | None = None) -> "Library":
@@ -89,7 +92,35 @@ class Library:
 
     def save(self, run: str | os.PathLike[str], *, replace: bool = False) -> None:
         """Write `run/model`. A model that is already there stays, unless `replace` is true."""
-        storage.save(Path(run).expanduser(), self.weights, self.index, replace)
+        folder = Path(run).expanduser() / "model"
+        with storage.writing(folder):
+            if (folder / storage.MANIFEST).exists() and not replace:
+                raise MudsemError(
+                    f"{run} already holds a model. Save to another folder, or pass replace=True"
+                )
+            storage.write(folder, self.weights, self.index)
+
+    def add(self, tracks: Catalogue) -> Added:
+        """Fold new or changed tracks in. What is given of a track takes the place of what it had.
+
+        This changes the library in memory; to change a saved one, see `editing`.
+        """
+        index, added = with_tracks(self.weights, self.index, tracks)
+        self._use(index)
+        return added
+
+    def remove(self, tracks: Iterable[str]) -> int:
+        """Take tracks out, and return how many. If one is unknown, none is removed."""
+        rows = list({self.index.catalogue.row_of(track) for track in many("tracks", tracks)})
+        self._use(without_tracks(self.weights, self.index, rows))
+        return len(rows)
+
+    def export(self, what: str | None = None) -> pa.Table:
+        """The vectors of the "tracks" or of the "terms", or the "moods". By default moods if there are any."""
+        what = what or ("moods" if "mood" in self.weights.answers else "tracks")
+        if check_choice("what", what, ("tracks", "terms", "moods")) == "moods":
+            return self.mood_many()
+        return track_vectors(self.weights, self.index) if what == "tracks" else term_vectors(self.weights)
 
     def weighing_audio(self, weight: float | None) -> "Library":
         """The same library, in which the sound has this share, from 0 to 1, of the evidence for a track.
@@ -140,7 +171,7 @@ class Library:
         self.weights.require("similar")
         library = self.weighing_audio(audio_weight)
         return self._hits(
-            *library._similar(library._ask(self._one(track, new), True), top, other_artists, explain)
+            *library._similar(library._ask(self.one(track, new), True), top, other_artists, explain)
         )
 
     def similar_many(
@@ -167,7 +198,7 @@ class Library:
         `audio=` (a file) and `features=` (a mapping, or the values in the order of training).
         """
         self.weights.require("annotate")
-        table = self.annotate_many(self._one(track, new), top, strict=True)
+        table = self.annotate_many(self.one(track, new), top, strict=True)
         return list(map(Label, table["tag"].to_pylist(), table["score"].to_pylist()))
 
     def annotate_many(self, tracks: Tracks = None, top: int = 10, *, strict: bool = False) -> pa.Table:
@@ -192,7 +223,7 @@ class Library:
         `terms` asks for the weights of some mood words too. `scales` says what the numbers mean.
         """
         self.weights.require("mood")
-        return self.mood_many(self._one(track, new), terms=terms).drop("track").to_pylist()[0]
+        return self.mood_many(self.one(track, new), terms=terms).drop("track").to_pylist()[0]
 
     def mood_many(self, tracks: Tracks = None, *, terms: Iterable[str] = ()) -> pa.Table:
         """track, the scales, and then the terms: for some indexed tracks, for all, or for new ones."""
@@ -228,6 +259,11 @@ class Library:
         for row in self.aspects(top).to_pylist():
             terms.setdefault(row["aspect"], []).append(row["term"])
         return terms
+
+    def _use(self, index: Index) -> None:
+        self.index = index
+        self.ranker = (BlendRanker if isinstance(self.model, Blend) else Ranker)(self.weights, index)
+        self._reweighed = None
 
     def _understand(self, text: str) -> Query:
         if not isinstance(text, str) or len(text) > LONGEST_QUERY:
@@ -306,7 +342,8 @@ class Library:
     def _ask(self, tracks: Tracks, strict: bool) -> Asked:
         return ask(self.weights, self.index, tracks, strict)
 
-    def _one(self, track: str | None, new: Mapping[str, Any]) -> Tracks:
+    def one(self, track: str | None, new: Mapping[str, Any]) -> Tracks:
+        """An indexed track or a new one, in the form that the `_many` methods take."""
         given = {
             key: value for key, value in check_keys("argument", new, NEW_TRACK).items() if value is not None
         }
@@ -339,3 +376,13 @@ class Library:
 def load(run: str | os.PathLike[str], device: Device = "cpu") -> Library:
     """Open a run folder, or the `model/` inside it."""
     return Library(*storage.read(Path(run).expanduser(), choose_device(device)))
+
+
+@contextmanager
+def editing(run: str | os.PathLike[str], device: Device = "cpu") -> Iterator[Library]:
+    """Open a run to `add` and `remove`, and save the result if the block succeeds. Other writers wait."""
+    folder = storage.find_model(Path(run).expanduser())
+    with storage.writing(folder):
+        library = load(folder, device)
+        yield library
+        storage.write(folder, None, library.index)

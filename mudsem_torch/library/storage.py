@@ -3,7 +3,7 @@
 import json
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -32,33 +32,39 @@ MANIFEST, LOCK = "manifest.json", ".lock"
 _CSR, _POSTINGS = ("offsets", "columns", "values"), ("offsets", "rows", "strengths")
 
 
-def save(run: Path, weights: Weights, index: Index, replace: bool) -> None:
-    """Write a new generation beside the current one, and then switch the manifest to it."""
-    folder = run / "model"
+@contextmanager
+def writing(folder: Path) -> Iterator[None]:
+    """Be the one writer of a `model/` folder. A second waits."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if foreign := [path.name for path in folder.iterdir() if not _is_ours(path)]:
             raise MudsemError(f"{folder} holds other files: {some(foreign)}. Save to another folder")
         with FileLock(folder / LOCK):
-            if (folder / MANIFEST).exists() and not replace:
-                raise MudsemError(
-                    f"{run} already holds a model. Save to another folder, or pass replace=True"
-                )
-            old = _generations(folder)
-            number = 1 + max((int(path.name.rpartition("-")[2]) for path in old), default=0)
-            with (
-                _generation(folder / f"weights-{number}") as first,
-                _generation(folder / f"index-{number}") as second,
-            ):
-                _write_weights(first, weights)
-                _write_index(second, index)
-                for path in [*first.iterdir(), *second.iterdir()]:
-                    flush(path)
-            write_json(folder / MANIFEST, {"format": FORMAT, "weights": first.name, "index": second.name})
-            for path in old:
-                shutil.rmtree(path, ignore_errors=True)
+            yield
     except (OSError, SafetensorError) as error:
         raise MudsemError(f"the model cannot be saved in {folder}: {error}") from None
+
+
+def write(folder: Path, weights: Weights | None, index: Index) -> None:
+    """Write a new generation beside the current one, and then switch the manifest to it.
+
+    With no `weights`, the current ones stay. The caller is `writing`.
+    """
+    number = 1 + max((int(path.name.rpartition("-")[2]) for path in _generations(folder)), default=0)
+    names = {
+        "weights": f"weights-{number}" if weights else _manifest(folder)["weights"],
+        "index": f"index-{number}",
+    }
+    with ExitStack() as drafts:
+        if weights:
+            _write_weights(drafts.enter_context(_generation(folder / names["weights"])), weights)
+        _write_index(drafts.enter_context(_generation(folder / names["index"])), index)
+        for path in folder.glob(f"*-{number}/*"):
+            flush(path)
+    write_json(folder / MANIFEST, {"format": FORMAT} | names)
+    for path in _generations(folder):
+        if path.name not in names.values():
+            shutil.rmtree(path, ignore_errors=True)
 
 
 def read(run: Path, device: torch.device) -> tuple[Weights, Index]:
@@ -165,7 +171,12 @@ def _write_index(folder: Path, index: Index) -> None:
         _write_tensors(folder / "vectors.safetensors", {"vectors": vectors})
     _write_tensors(folder / "index.safetensors", tensors)
     pq.write_table(catalogue.tracks, folder / "tracks.parquet")
-    names = {"generated": catalogue.generated, "tags": catalogue.tags, "terms": postings.terms}
+    names = {
+        "generated": catalogue.generated,
+        "edited": index.edited,
+        "tags": catalogue.tags,
+        "terms": postings.terms,
+    }
     names["measures"] = {name: measures.names for name, measures in catalogue.measures.items()}
     write_json(folder / "names.json", names, indent=None)
 
@@ -188,7 +199,7 @@ def _read_index(folder: Path, device: torch.device) -> Index:
         for name, columns in names["measures"].items()
     }
     catalogue = Catalogue(tracks, names["tags"], counts, names["generated"], measures)
-    return Index(catalogue, arrays["parts"], vectors.to(device), postings)
+    return Index(catalogue, arrays["parts"], vectors.to(device), postings, names["edited"])
 
 
 def _write_tensors(path: Path, tensors: dict[str, Any]) -> None:

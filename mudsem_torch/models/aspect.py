@@ -46,6 +46,9 @@ class AspectModel(FactorModel):
 
     search_methods = ("likelihood", "latent", "words")
 
+    warm_start: Tensor | None = (
+        None  # (words, k) an earlier P(w|z) to start from; rows of zeros are new words
+    )
     count_unit: Tensor  # () the mean non-zero training count
     fitted_beta: Tensor  # () where cooling ended
 

@@ -35,7 +35,13 @@ class OneStage(Fitting):
         counts, self.held_out = self._hold_out(model.in_units(counts), validation, generator)
         self.total = counts.values.sum(dtype=torch.float64)
 
-        if model.start == "clusters":
+        if model.warm_start is not None:
+            earlier = torch.nn.functional.pad(
+                model.warm_start.to(device), (0, 0, 0, counts.width - model.words)
+            )
+            shares = (counts.rows_per_column() / counts.nnz)[:, None]
+            model.components = em.m_step(torch.where(earlier.any(1, keepdim=True), earlier, shares), 0, dim=0)
+        elif model.start == "clusters":
             model.components = clustered_start(counts, model.k, generator)
         else:
             noise = torch.rand(counts.width, model.k, generator=generator, device="cpu")

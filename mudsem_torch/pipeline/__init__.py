@@ -12,17 +12,25 @@ from mudsem_torch.pipeline.settings import Settings
 __all__ = ["Job", "Settings", "train"]
 
 
-def train(catalogue: Catalogue, model: str = "blend", *, device: Device = None, **settings: Any) -> Library:
+def train(
+    catalogue: Catalogue,
+    model: str = "blend",
+    *,
+    device: Device = None,
+    start_from: Library | None = None,
+    **settings: Any,
+) -> Library:
     """Fit a model to the catalogue's training tracks, and index every track.
 
     Args:
         model: a name in `library.registry.MODELS`, such as "aspect".
         device: by default a GPU, if there is one.
+        start_from: an earlier library of the same model and k, whose aspects are the start.
         settings: k, seed and the other fields of `Settings`, and the model's own options.
     """
     if not isinstance(catalogue, Catalogue):
         raise MudsemError("train takes a catalogue: pass it read_catalogue(tags=...)")
     device = choose_device(device)
-    job = Job(catalogue, Settings.of(model=model, **settings), device)
+    job = Job(catalogue, Settings.of(model=model, **settings), device, start_from)
     job.start(device).run()
     return job.library()

@@ -20,6 +20,7 @@ from mudsem_torch.models.base import CountModel, Fitting, Halves
 from mudsem_torch.muswords.codebook import Codebook
 from mudsem_torch.muswords.hearing import Needs, features_of, listen
 from mudsem_torch.muswords.track_model import TrackModel
+from mudsem_torch.pipeline import warm_start
 from mudsem_torch.pipeline.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -31,7 +32,12 @@ class Job:
     Making a job reads the audio, on `device`.
     """
 
-    def __init__(self, catalogue: Catalogue, settings: Settings, device: Device = "cpu") -> None:
+    def __init__(
+        self, catalogue: Catalogue, settings: Settings, device: Device = "cpu", earlier: Library | None = None
+    ) -> None:
+        self.earlier = earlier
+        if earlier is not None:
+            settings = replace(settings, k=warm_start.check_fit(earlier, settings))
         self.model = settings.build_model()
         self.of_tags = isinstance(self.model, CountModel | Blend)  # and of muswords
         if self.of_tags:
@@ -43,11 +49,7 @@ class Job:
             )
         self.catalogue = catalogue = listen(catalogue, self._needs(catalogue), choose_device(device))
         if catalogue.term_counts(settings.terms).nnz == 0 and not self._needs(catalogue):
-            cause = (
-                "Check the tags and their counts"
-                if catalogue.tags or not catalogue.has_sound
-                else "Give data.tags"
-            )
+            cause = "Give data.tags, with counts above 0"
             raise MudsemError(f"no track has a term to learn from. {cause}")
         min_tracks = settings.min_tracks or default_min_tracks(catalogue)
         self.parts = self._split(min_tracks)
@@ -68,6 +70,7 @@ class Job:
             self._announce(
                 f"{len(counts):,} tracks and {len(vocabulary):,} terms{sound}", model.backend(counts)
             )
+            self._warm_up()
             return model.start_fit(counts, self._validation(), muswords)
         training = self.catalogue.select(self.training)
         if not isinstance(model, Blend):
@@ -77,7 +80,12 @@ class Job:
         fitting = BlendFit(model, training, validation, vocabulary, self.codebook, settings.scale or 0)
         sound = ", with their sound," * bool(self.codebook)
         self._announce(f"{len(training):,} tracks and {len(vocabulary):,} terms{sound}", fitting.backend)
+        self._warm_up()
         return fitting
+
+    def _warm_up(self) -> None:
+        if self.earlier is not None:
+            warm_start.hand_over(self.earlier, self.model, self.vocabulary)
 
     def _announce(self, data: str, backend: str) -> None:
         device = describe_device(self.model.device)
@@ -125,7 +133,12 @@ class Job:
             return terms @ (self.catalogue.tracks_per_term(self.settings.terms, rows) >= min_tracks) > 0
 
         useful = knows(np.arange(len(artists)))
-        parts = self.settings.split.assign(artists, useful)
+        seen = (
+            np.zeros(len(artists), bool)
+            if self.earlier is None
+            else warm_start.trained_on(self.earlier, self.catalogue)
+        )
+        parts = self.settings.split.assign(artists, useful, ~np.isin(artists, artists[seen]))
         parts[np.isin(artists, artists[useful & ~knows(np.flatnonzero(parts == TRAIN))])] = TRAIN
         return parts
 

@@ -87,7 +87,7 @@ def test_a_resumed_run_equals_an_unbroken_one(mudsem, model):
 
 
 def test_a_killed_run_resumes_to_the_unbroken_result(mudsem):
-    settings = ["k=50", "model.tolerance=0", "model.max_passes=300", "model.start=random"]
+    settings = ["model=aspect", "k=50", "model.tolerance=0", "model.max_passes=300", "model.start=random"]
     process = subprocess.Popen([sys.executable, ROOT / "train.py", *settings, "out=killed"])
     while not Path("killed/checkpoint.ckpt").exists():
         assert process.poll() is None
@@ -153,7 +153,7 @@ def test_paths_need_no_quotes_for_hydra(mudsem, name):
 )
 def test_bad_input_gets_one_message_and_writes_nothing(mudsem, arguments, message):
     Path("bad.csv").write_text("track,tag,count\na,rock,1\nb,rock,-1\n")
-    code, out, err = mudsem("train", *arguments.split())
+    code, out, err = mudsem("train", "model=aspect", *arguments.split())
     assert (code, out, err.lower().count("error")) == (1, "", 1)
     assert message in err
     assert [path.name for path in Path().iterdir()] == ["bad.csv"]

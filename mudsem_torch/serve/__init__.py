@@ -1,0 +1,1 @@
+"""The read-only HTTP API, and the page that browses a catalogue through it."""
