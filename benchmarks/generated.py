@@ -1,9 +1,13 @@
 """Generated counts with known aspects. Figures from them say nothing about real music."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+
+import mudsem_torch as ms
+from mudsem_torch.data.catalogue import Taggings, build_catalogue
 
 
 class Planted(NamedTuple):
@@ -42,3 +46,12 @@ def perplexity(vectors: np.ndarray, word_given_aspect: np.ndarray, hidden: spars
     rows, columns = hidden.nonzero()
     predicted = np.einsum("nk,nk->n", vectors[rows], word_given_aspect[columns], dtype=np.float64)
     return float(np.exp(-np.average(np.log(np.maximum(predicted, 1e-30)), weights=hidden.data)))
+
+
+def planted_catalogue(tracks: int, tags: int, draws: float = 20) -> ms.Catalogue:
+    """With a hundred aspects. The tags are "tag0" and so on, from the commonest down."""
+    counts = planted(tracks, tags, 100, draws).counts.tocoo()
+    ids, names = [f"t{number:07}" for number in range(tracks)], [f"tag{number}" for number in range(tags)]
+    return replace(
+        build_catalogue([Taggings(ids, names, counts.row, counts.col, counts.data)]), generated=True
+    )

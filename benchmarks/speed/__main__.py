@@ -4,7 +4,7 @@ import sys
 
 import torch
 
-from benchmarks.speed import audio, cuda, em, lda, pls, som
+from benchmarks.speed import audio, cuda, em, lda, pls, queries, som
 from mudsem_torch.devices import choose_device, describe_device
 
 BENCHMARKS = {
@@ -15,6 +15,9 @@ BENCHMARKS = {
     "som": som.one_epoch,
     "som_memory": som.memory,
     "pls": pls.all_splits,
+    "search": queries.in_a_million,
+    "interfaces": queries.interfaces,
+    "blend": queries.blend,
     "descriptors": audio.descriptors,
 }
 ON_A_GPU = {"cuda": cuda.one_pass}

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mudsem_torch.blend.model import Blend
 from mudsem_torch.data.catalogue import Catalogue, build_catalogue
 from mudsem_torch.data.measures import NumericRows
 from mudsem_torch.data.tags_table import taggings_of
@@ -15,9 +16,8 @@ from mudsem_torch.data.text import tag_key
 from mudsem_torch.errors import MudsemError, near_spellings, some
 from mudsem_torch.library.index import Index, has_evidence
 from mudsem_torch.library.weights import Weights
-from mudsem_torch.models.base import Vectors
+from mudsem_torch.models.base import CountModel, Vectors
 from mudsem_torch.muswords.hearing import listen
-from mudsem_torch.muswords.track_model import TrackModel
 
 NEW_TRACK = ("tags", "audio", "features")
 
@@ -111,7 +111,9 @@ def refuse(message: str, strict: bool) -> None:
 def unused(weights: Weights, catalogue: Catalogue) -> list[str]:
     """What the model ignores of some new tracks."""
     causes = []
-    if not isinstance(weights.model, TrackModel) and (unknown := weights.vocabulary.unknown_tags(catalogue)):
+    if isinstance(weights.model, CountModel | Blend) and (
+        unknown := weights.vocabulary.unknown_tags(catalogue)
+    ):
         causes.append(f"the model does not know {with_spellings(unknown, weights.vocabulary.terms)}")
     if catalogue.has_audio and not weights.needs:
         causes.append(_takes(weights, "audio"))

@@ -227,6 +227,7 @@ class Library:
 
     def mood_many(self, tracks: Tracks = None, *, terms: Iterable[str] = ()) -> pa.Table:
         """track, the scales, and then the terms: for some indexed tracks, for all, or for new ones."""
+        self.weights.require("mood")
         terms = [term for term in dict.fromkeys(many("terms", terms)) if term not in self.scales]
         asked = ask(self.weights, self.index, tracks, strict=False, may_all_lack=True)
         assert isinstance(self.model, MoodModel)

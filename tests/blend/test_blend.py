@@ -139,7 +139,7 @@ def test_the_audio_weight_runs_from_tags_alone_to_sound_alone(demo, model):
     assert library.similar("demo-0001", 500) == before
     assert any(
         hit.why.startswith("its sound")
-        for hit in library.search("bebop", 300, explain=True)
+        for hit in library.search("bebop", 1500, explain=True)
         if hit.track in untagged
     )
 

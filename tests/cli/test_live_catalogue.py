@@ -153,8 +153,16 @@ def test_starting_from_an_earlier_run_keeps_its_aspects_and_learns_new_terms(mud
     grown = ms.load("new")
     assert "bebop" not in earlier.weights.vocabulary.terms
     assert "jazz" in [label.tag for label in grown.annotate(tags=["bebop"], top=3)]
-    kept = [{tuple(sorted(terms)) for terms in library.top_terms(2).values()} for library in (earlier, grown)]
-    assert len(kept[0] & kept[1]) >= 0.75 * len(kept[0])
+    rows = [grown.weights.vocabulary.numbers[term] for term in earlier.weights.vocabulary.terms]
+
+    def likeness(library):
+        return (
+            (earlier.model.word_components().T.sqrt() @ library.model.word_components()[rows].sqrt())
+            .amax(1)
+            .mean()
+        )
+
+    assert likeness(grown) > likeness(ms.train(demo, model, k=16)) + 0.02
     assert not grown.index.parts[:3000][earlier.index.parts == 0].any()
     assert f"set model={model} k=16" in mudsem("train", "model=lsa", "start_from=old").err
 

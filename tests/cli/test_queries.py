@@ -105,18 +105,7 @@ def test_users_text_stays_text(mudsem):
 
 
 def test_a_query_waits_for_no_trainer_and_no_compiler(mudsem, library):
-    command = [
-        sys.executable,
-        "-X",
-        "importtime",
-        "-m",
-        "mudsem_torch",
-        "search",
-        "run",
-        "piano",
-        "--method",
-        "latent",
-    ]
+    command = [sys.executable, "-X", "importtime", "-m", "mudsem_torch", "search", "run", "piano"]
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "torch" in imported

@@ -61,7 +61,7 @@ def test_the_plot_of_a_tracks_regions(mudsem, music):
 
 
 def test_scale_changes_the_results_of_a_sweep(mudsem):
-    assert mudsem("train", "-m", "k=20", "scale=0,1,2", "out=sweep").code == 0
+    assert mudsem("train", "-m", "model=aspect", "k=20", "scale=0,1,2", "out=sweep").code == 0
     name = "validation/search/untagged_r_precision"
     scores = [json.loads(Path(f"sweep/scale-{scale}/metrics.json").read_text())[name] for scale in range(3)]
     assert scores[1] > 2 * scores[0]

@@ -153,7 +153,7 @@ def test_paths_need_no_quotes_for_hydra(mudsem, name):
 )
 def test_bad_input_gets_one_message_and_writes_nothing(mudsem, arguments, message):
     Path("bad.csv").write_text("track,tag,count\na,rock,1\nb,rock,-1\n")
-    code, out, err = mudsem("train", "model=aspect", *arguments.split())
+    code, out, err = mudsem("train", *["model=aspect"] * ("model." in arguments), *arguments.split())
     assert (code, out, err.lower().count("error")) == (1, "", 1)
     assert message in err
     assert [path.name for path in Path().iterdir()] == ["bad.csv"]

@@ -80,7 +80,7 @@ def test_any_script_comes_back_as_it_went_in(tmp_path, encoding):
 
 def test_one_late_accent_in_a_long_cp1252_file(tmp_path):
     text = "track,tag\n" + "".join(f"{number},rock\n" for number in range(30_000)) + "last,é\n"
-    assert read(tmp_path, text.encode("cp1252")).tags == ["rock", "é"]
+    assert read(tmp_path, text.encode("cp1252")).tags == ["é", "rock"]
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,7 @@ def test_masking_tracks_that_were_trained_on_fits_again(demo_library, monkeypatc
 
 @pytest.mark.parametrize("protocol", ["search", "retrieval", "annotation", "perplexity"])
 def test_the_aspect_model_beats_popularity_on_the_demo(demo, protocol, device):
-    report = ms.evaluate(ms.train(demo, k=30, device=device), protocol)
+    report = ms.evaluate(ms.train(demo, "aspect", k=30, device=device), protocol)
     peer = next(iter(report.scores["popularity"].values()))
     assert report.generated
     assert (peer / report.main if protocol == "perplexity" else report.main / peer) > 1.3
@@ -107,7 +107,7 @@ def test_integration_by_hand():
 
 
 def test_sound_brings_untagged_tracks_among_the_others(demo):
-    scores = ms.evaluate(ms.train(demo, k=20), "sparse_tags", kept=[0, 5], max_tracks=600).scores
+    scores = ms.evaluate(ms.train(demo, "aspect", k=20), "sparse_tags", kept=[0, 5], max_tracks=600).scores
     assert scores["tfidf"]["unmasked_near_masked_keeping_0"] == 0
     assert scores["aspect"]["unmasked_near_masked_keeping_0"] > 0.05
     assert scores["aspect"]["genre_map_keeping_5"] > scores["aspect"]["genre_map_keeping_0"]

@@ -163,7 +163,7 @@ def test_bad_questions_are_named(ask, message):
 
 
 def test_one_light_tag_suggests_its_own_kind_and_not_the_commonest(demo):
-    library = ms.train(demo.with_tags(demo.tags, demo.counts * 100), scale=0)
+    library = ms.train(demo.with_tags(demo.tags, demo.counts * 100), "aspect", scale=0)
     assert library.annotate(tags=["bebop"])[0].tag == "jazz"
 
 

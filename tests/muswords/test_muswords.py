@@ -82,7 +82,9 @@ def test_the_second_stage_is_algorithm_4_1(device):
     "settings",
     [
         *({"muswords": kind} for kind in KINDS if "rhythm" not in kind),
-        {"stages": 1},
+        {"model": "aspect"},
+        {"model": "aspect", "muswords": "distance"},
+        {"model": "aspect", "stages": 1},
         {"model": "lsa", "k": 2},
         {"model": "nmf", "k": 2},
     ],
@@ -147,7 +149,7 @@ def test_real_music_from_its_sound(real_data):
     reports = [ms.evaluate(library, "search", seed=seed, thin=False, **options).scores for seed in range(10)]
     ours, chance = (
         np.mean([scores[system]["untagged_r_precision_thresholded"] for scores in reports])
-        for system in ("aspect_likelihood", "popularity")
+        for system in ("blend_likelihood", "popularity")
     )
     assert ours > chance + 0.08
 
