@@ -1,3 +1,3 @@
-from mudsem_torch.cli.main import main
+from mudsem_torch.cli.main import script
 
-main()
+script()

@@ -24,7 +24,7 @@ class Row(NamedTuple):
             for value in (self.ours, self.theirs)
         )
         ratio = self.theirs / self.ours
-        return f"| {self.work} | {ours} | {self.peer} | {theirs} | {ratio:.1f}x | {self.note} |"
+        return f"| {self.work} | {ours} | {self.peer} | {theirs} | {ratio:.{1 if ratio >= 1 else 2}f}x | {self.note} |"
 
 
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:

@@ -29,7 +29,7 @@ class Task(NamedTuple):
 
 def real_task(catalogue: ms.Catalogue) -> Task:
     """The test artists' tracks, halved by whole tags. LDA needs whole numbers, so each term counts once."""
-    job = Job(catalogue, Settings(weighting="binary"))
+    job = Job(catalogue, Settings("aspect", weighting="binary"))
     test = halve_tags(catalogue.select(np.flatnonzero(job.parts == TEST)), seed=0)
     training, seen, hidden = (
         job.vocabulary.encode(part).to_scipy() for part in (catalogue.select(job.training), *test)

@@ -16,6 +16,7 @@ import mudsem_torch as ms
 from benchmarks import public
 from benchmarks.generated import planted_catalogue
 from benchmarks.speed import Row, peak_megabytes, seconds
+from mudsem_torch.library.top import top_scores
 from mudsem_torch.pipeline import Job, Settings
 
 WORDS = [f"tag{int(rank)}" for rank in np.geomspace(1, 5000, 32)]
@@ -41,9 +42,14 @@ def in_a_million() -> Iterator[Row]:
     def with_numpy(word: str) -> np.ndarray:
         return np.argpartition(vectors @ words[library.weights.vocabulary.numbers[word]], -10)[-10:]
 
-    yield Row(
-        "Search in a million tracks", each(library.search, WORDS), "NumPy", each(with_numpy, WORDS), unit="ms"
-    )
+    for work, ask in (
+        ("Search in a million tracks", library.search),
+        (
+            "The same, scoring every track",
+            lambda word: top_scores(library.ranker.search([library.ranker.parse(word)]), 10),
+        ),
+    ):
+        yield Row(work, each(ask, WORDS), "NumPy", each(with_numpy, WORDS), unit="ms")
 
 
 def interfaces() -> Iterator[Row]:
@@ -93,15 +99,15 @@ def blend() -> Iterator[Row]:
     """What the blend costs, beside one aspect model. Both have k=100."""
 
     def fit(catalogue: ms.Catalogue, model: str) -> float:
-        jobs = [Job(catalogue, Settings(model)) for _ in range(4)]
+        jobs = [Job(catalogue, Settings(model)) for _ in range(4 if len(catalogue) < 50_000 else 2)]
         jobs.pop().start(torch.device("cpu")).run()
-        return seconds(lambda: jobs.pop().start(torch.device("cpu")).run(), 3)
+        return seconds(lambda: jobs.pop().start(torch.device("cpu")).run(), len(jobs))
 
-    wide = planted_catalogue(200_000, 150_000, 60)
+    wide = planted_catalogue(50_000, 110_000, 60)
     for name, catalogue in (
         ("Last.fm", public.lastfm()),
         ("Jamendo", public.jamendo()),
-        ("200,000 generated tracks", wide),
+        ("50,000 generated tracks", wide),
     ):
         yield Row(f"`blend` fit, {name}", fit(catalogue, "blend"), "`aspect`", fit(catalogue, "aspect"))
     ours, theirs = (

@@ -1,5 +1,7 @@
 """The `mudsem` command. Queries use an ordinary grammar, since Hydra's refuses `björk` and `r&b`."""
 
+import gc
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -211,6 +213,17 @@ def aspects(run: Run, top: Top = 10, form: Format = None, out: Out = None) -> No
 
 for command in (extract, regions, check, add, remove, export, compare, serve):
     app.command()(command)
+
+
+def script() -> None:
+    """The `mudsem` program. A query is too short to be worth collecting torch's garbage."""
+    if sys.argv[1:2] not in (["search"], ["similar"], ["annotate"], ["mood"], ["aspects"]):
+        return main()
+    gc.disable()
+    try:
+        return main()
+    finally:
+        gc.freeze()
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -24,9 +24,8 @@ class BlendRanker(Ranker):
         assert isinstance(vectors, Tensor)
         model, width = self.model, vectors.shape[1] - len(Factors._fields)
         weight = model.tags_weight if len(self.vocabulary) else 0
-        scores = (
-            torch.nn.functional.pad(vectors[:, :width] * (1 - weight), (0, len(Factors._fields)))
-            @ self._dense_vectors.T
+        scores = self._products(
+            torch.nn.functional.pad(vectors[:, :width] * (1 - weight), (0, len(Factors._fields))), None
         )
         if weight and catalogue.counts.nnz:
             shared = self._shared_terms(catalogue.compact()).mul_(
@@ -49,19 +48,21 @@ class BlendRanker(Ranker):
         products = (lists.T @ weights.toarray()[0])[None] if len(asked) == 1 else (weights @ lists).toarray()
         return torch.from_numpy(products).to(self.model.device)
 
-    def _word_scores(self, words: Tensor) -> Tensor:
-        model, factors, vectors = self.model, self._factors, self._dense_vectors
-        to_words = model.space.to_words[words]
-        scores = torch.nn.functional.pad(to_words, (0, vectors.shape[1] - to_words.shape[1])) @ vectors.T
-        holders = self._holding[words]
-        linked = (self._inputs @ (model.links.weights @ holders.transposed().to_dense())).T
+    def _word_scores(self, words: Tensor, rows: Tensor | None = None) -> Tensor:
+        model, factors, inputs, width = self.model, self._factors, self._inputs, self._dense_vectors.shape[1]
+        if rows is not None:
+            factors, inputs = Factors(*(factor[rows] for factor in factors)), inputs[rows]
+        to_words, holders = model.space.to_words[words], self._holding[words]
+        scores = self._products(torch.nn.functional.pad(to_words, (0, width - to_words.shape[1])), rows)
+        linked = (inputs @ (model.links.weights @ holders.transposed().to_dense())).T
         share = LINKS_WEIGHT * (holders.lengths() > 0)[:, None]
-        scores.clamp_(min=0).mul_(torch.addcmul(factors.space, share, self._linked_share, value=-1))
+        scores.clamp_(min=0).mul_(factors.space * (1 - share * factors.links * inputs.row_sums()))
         scores.addcmul_(linked.clamp(min=0).mul_(share), factors.links).add_(1e-5).mul_(factors.open)
         for row, word in zip(scores, words.tolist(), strict=True):
-            row[
-                torch.tensor(self.index.postings.having([self.vocabulary.terms[word]]), device=row.device)
-            ] += OWN_WORD
+            having = torch.tensor(
+                self.index.postings.having([self.vocabulary.terms[word]]), device=row.device
+            )
+            row[having if rows is None else torch.isin(rows, having)] += OWN_WORD
         return scores
 
     @cached_property
@@ -71,11 +72,6 @@ class BlendRanker(Ranker):
     @cached_property
     def _inputs(self) -> Counts:
         return self.model.links.inputs(self.index.catalogue).to(self.model.device)
-
-    @cached_property
-    def _linked_share(self) -> Tensor:
-        """How much of each track's evidence the linear model can stand in for."""
-        return self._factors.space * self._factors.links * self._inputs.row_sums()
 
     @cached_property
     def _holding(self) -> Counts:

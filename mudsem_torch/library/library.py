@@ -304,7 +304,12 @@ class Library:
             [query for _, query in understood],
             batches(len(understood), max(len(self), self.ranker.width)),
         )
-        best = Best.join(
+        quick = (
+            library.ranker.best_matches(queries[0], top, method)
+            if len(queries) == 1 and not unwanted
+            else None
+        )
+        best = quick or Best.join(
             [
                 best_positive(library.ranker.search(queries[run], method, unwanted), top, run.start)
                 for run in runs

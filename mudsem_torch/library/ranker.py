@@ -14,7 +14,7 @@ from mudsem_torch.data.catalogue import Catalogue
 from mudsem_torch.data.text import Query, parse_query
 from mudsem_torch.errors import check_choice
 from mudsem_torch.library.index import Index
-from mudsem_torch.library.top import batches
+from mudsem_torch.library.top import Best, batches, best_positive
 from mudsem_torch.library.weights import Weights
 from mudsem_torch.models.base import CountModel, Vectors
 
@@ -55,12 +55,32 @@ class Ranker:
                 scores *= 1 - 0.9 * (likely / likely[having].median().clamp(min=1e-30)).clamp_(max=1)
         for row, query in zip(scores, queries, strict=True):
             matches = self.index.postings.having(query.required)
-            strengths = self.index.postings.strength(query.required, matches)
-            at, own = (torch.tensor(values, device=row.device) for values in (matches, strengths))
-            row[at] = 1 + (row[at].clamp(min=1e-6) * own).sqrt()
+            at = torch.tensor(matches, device=row.device)
+            row[at] = self._as_matches(row[at], query, matches)
         for having in unwanted:
             scores[:, having] = 0
         return scores
+
+    def best_matches(self, query: Query, top: int, method: str | None) -> Best | None:
+        """The answer of `search`, if enough tracks have every word: then no other need be scored."""
+        matches = self.index.postings.having(query.required)
+        if (method or self.model.search_methods[0]) != "likelihood" or not top <= len(matches) <= len(
+            self.index
+        ) // 3:
+            return None
+        words, rows = (
+            self._encode([query]).columns.long(),
+            torch.tensor(matches, device=self.model.device).long(),
+        )
+        if "likelihood" not in self.model.search_methods or not len(words):
+            return None
+        scores = self._word_scores(words, rows).log_().mean(0).exp_().clamp_(max=1 - 1e-6)
+        best = best_positive(self._as_matches(scores, query, matches)[None], top)
+        return best._replace(items=matches[best.items])
+
+    def _as_matches(self, scores: Tensor, query: Query, matches: np.ndarray) -> Tensor:
+        strengths = torch.from_numpy(self.index.postings.strength(query.required, matches)).to(scores.device)
+        return 1 + (scores.clamp(min=1e-6) * strengths).sqrt()
 
     def relevance(self, query: Query, method: str | None) -> Tensor:
         """(tracks,) for any of the query's words, where `search` is for all."""
@@ -101,9 +121,13 @@ class Ranker:
             logs.addmm_(means[:, run], self._word_scores(words[run].long()).clamp_(min=1e-30).log_())
         return logs.exp_().mul_(lengths[:, None] > 0).mul_(self.index.evidence)
 
-    def _word_scores(self, words: Tensor) -> Tensor:
-        """(words, tracks) P(w|t)."""
-        return self._components[words] @ self._dense_vectors.T
+    def _word_scores(self, words: Tensor, rows: Tensor | None = None) -> Tensor:
+        """(words, tracks) P(w|t), for all tracks or for those at some rows."""
+        return self._products(self._components[words], rows)
+
+    def _products(self, few: Tensor, rows: Tensor | None) -> Tensor:
+        vectors = self._dense_vectors
+        return dot_products(few, vectors if rows is None else vectors.index_select(0, rows))
 
     def _latent(self, queries: Counts) -> Tensor:
         assert isinstance(self.model, CountModel)
@@ -142,4 +166,9 @@ def dot_products(few: Vectors, many: Vectors) -> Tensor:
     if isinstance(few, Counts) and isinstance(many, Counts):
         return (many @ few.transposed().to_dense()).T.contiguous()
     assert isinstance(few, Tensor) and isinstance(many, Tensor)
-    return few @ many.T
+    if len(few) != 1 or len(many) < 10_000 or many.is_cuda:
+        return few @ many.T
+    parts = torch.get_num_threads()  # torch gives a single vector just one thread, but shares a batch out
+    even = len(many) // parts * parts
+    products = torch.bmm(few.expand(parts, 1, -1), many[:even].unflatten(0, (parts, -1)).mT)
+    return torch.cat([products.view(1, -1), few @ many[even:].T], dim=1)

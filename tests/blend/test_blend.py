@@ -157,3 +157,13 @@ def test_it_beats_the_simple_peers_on_real_tags(real_data):
     assert search["blend_likelihood"]["r_precision"] > 1.27 * search["tfidf"]["r_precision"]
     assert (similar["blend"]["genre_map"] > 0.65, similar["blend"]["artist_map"] > 0.5) == (True, True)
     assert suggested["blend"]["ndcg_at_10"] > suggested["tfidf"]["ndcg_at_10"]
+
+
+@pytest.mark.parametrize("model", ["blend", "aspect"])
+def test_scoring_just_the_exact_matches_gives_the_same_answer(demo, model, device):
+    library = ms.train(demo, model, k=30, device=device)
+    for query in ("piano", "sad piano", "delta blues"):
+        assert library.ranker.best_matches(library.ranker.parse(query), 10, None)
+        quick, whole = library.search_many([query]), library.search_many([query, query])[:10]
+        assert quick["track"] == whole["track"]
+        np.testing.assert_allclose(quick["score"], whole["score"], rtol=1e-5)

@@ -155,14 +155,11 @@ def test_starting_from_an_earlier_run_keeps_its_aspects_and_learns_new_terms(mud
     assert "jazz" in [label.tag for label in grown.annotate(tags=["bebop"], top=3)]
     rows = [grown.weights.vocabulary.numbers[term] for term in earlier.weights.vocabulary.terms]
 
-    def likeness(library):
-        return (
-            (earlier.model.word_components().T.sqrt() @ library.model.word_components()[rows].sqrt())
-            .amax(1)
-            .mean()
-        )
+    def distance_after_one_pass(**start):
+        aspects = ms.train(demo, model, k=16, max_passes=1, **start).model.word_components()[rows]
+        return 1 - (earlier.model.word_components().T.sqrt() @ aspects.sqrt()).amax(1).mean()
 
-    assert likeness(grown) > likeness(ms.train(demo, model, k=16)) + 0.02
+    assert distance_after_one_pass(start_from=earlier) < distance_after_one_pass() / 2
     assert not grown.index.parts[:3000][earlier.index.parts == 0].any()
     assert f"set model={model} k=16" in mudsem("train", "model=lsa", "start_from=old").err
 

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mudsem_torch as ms
+from mudsem_torch.library.ranker import dot_products
 from mudsem_torch.library.top import top_scores
 from tests.oracles import catalogue_of, contents, two_scenes
 
@@ -180,3 +181,8 @@ def test_among_exact_matches_the_stronger_tag_comes_first():
         "t3",
         "t1",
     ]
+
+
+def test_one_vector_against_many_is_shared_out_rightly():
+    few, many = torch.rand(1, 5), torch.rand(10_007, 5)
+    np.testing.assert_allclose(dot_products(few, many), few.numpy() @ many.numpy().T, rtol=1e-5)

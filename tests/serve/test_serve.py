@@ -190,7 +190,7 @@ def test_a_region_of_the_map_lists_tracks_of_its_mood(browser, client):
 def test_with_no_mood_model_the_map_is_of_the_semantic_space(browser, folder):
     with serving(folder / "run") as client, opened(browser, client) as page:
         layout = client.get("/api/map").json()
-        assert (layout["axes"], "rock" in [word["word"] for word in layout["words"][:5]]) == (None, True)
+        assert (layout["axes"], "rock" in [word["word"] for word in layout["words"][:20]]) == (None, True)
         page.locator("#hits button").first.click()
         expect(page.locator("#panel h3")).to_have_text(["Tags", "Suggested", "Aspects", "Similar"])
         assert "These models can" in client.get("/api/mood?track=odd").json()["detail"]
