@@ -18,7 +18,11 @@ class UnknownTrack(MudsemError):
 
 def near_spellings(word: str, known: Iterable[str]) -> str:
     """Return " (did you mean ...?)" with up to three of the known words, or "" if none is near."""
-    candidates = [other for other in known if abs(len(other) - len(word)) <= 2 + len(word) // 4]
+    slack, letters = 2 + len(word) // 4, set(word)
+    alike = (other for other in known if abs(len(other) - len(word)) <= slack)
+    candidates = [
+        other for other in alike if len(letters.symmetric_difference(other)) <= slack
+    ]  # a quick sieve
     near = difflib.get_close_matches(word, candidates, n=3, cutoff=0.7)
     return f" (did you mean {', '.join(map(repr, near))}?)" if near else ""
 

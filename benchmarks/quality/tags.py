@@ -29,7 +29,7 @@ def first_half(catalogue: ms.Catalogue) -> np.ndarray:
 
 
 def tag_models() -> Iterator[Table]:
-    """A seed sets the model's start and the protocol's masks. The split stays the same, and sound is left out."""
+    """A seed sets the model's start and the protocol's masks. Sound is left out."""
     catalogues = {
         "Last.fm": public.lastfm(),
         "Last.fm, other half": public.lastfm().select(np.flatnonzero(~first_half(public.lastfm()))),

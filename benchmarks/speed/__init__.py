@@ -23,8 +23,8 @@ class Row(NamedTuple):
             f"{value:.3g} {self.unit}" if value < 1000 else f"{value:,.0f} {self.unit}"
             for value in (self.ours, self.theirs)
         )
-        ratio = self.theirs / self.ours
-        return f"| {self.work} | {ours} | {self.peer} | {theirs} | {ratio:.{1 if ratio >= 1 else 2}f}x | {self.note} |"
+        ratio = f"{self.theirs / self.ours:.{1 if self.theirs >= self.ours else 2}f}"
+        return f"| {self.work} | {ours} | {self.peer} | {theirs} | {ratio}x | {self.note} |"
 
 
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:

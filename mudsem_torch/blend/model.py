@@ -91,7 +91,7 @@ class Blend(TrackModel):
         return self.space.models[-1].components
 
     def tfidf(self, catalogue: Catalogue, vocabulary: Vocabulary) -> Counts:
-        """(tracks, the catalogue's own terms) on the CPU. Terms too rare for the vocabulary count most of all."""
+        """(tracks, the catalogue's own terms) on the CPU. Terms too rare for the vocabulary count most."""
         counts = as_counts(catalogue.term_counts(vocabulary.kind))
         weights = self.term_weights(catalogue.lexicon(vocabulary.kind).terms, vocabulary)
         strongest = torch.segment_reduce(counts.values, "max", offsets=counts.offsets, unsafe=True)

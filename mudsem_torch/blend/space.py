@@ -21,7 +21,7 @@ LSA_SIZE, LSA_WEIGHT = 0.24, 0.5
 
 
 class Space(Part):
-    """The models' unit vectors side by side, cut down to k dimensions so that a query costs what one model's does."""
+    """The models' unit vectors side by side, cut down to k dimensions, for quick queries."""
 
     axes: Tensor  # (all dimensions, k)
     to_words: Tensor  # (words, k) a linear stand-in for the mean of the models' P(w|t)

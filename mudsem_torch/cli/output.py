@@ -61,7 +61,7 @@ def write_table(table: pa.Table, form: str | None = None, out: Path | None = Non
 
 
 def _numpy(table: pa.Table, file: TextIO) -> None:
-    """The columns of fractions as one matrix, "values", with their "columns"; any other under its own name."""
+    """The columns of fractions as one matrix, "values", with their "columns"; the others by name."""
     fractions = [at for at, kind in enumerate(table.schema.types) if pa.types.is_floating(kind)]
     arrays = {"columns": np.array([table.column_names[at] for at in fractions], str)}
     arrays["values"] = np.array([table[at].to_numpy() for at in fractions]).T

@@ -15,7 +15,7 @@ LOWER_IS_BETTER = ("perplexity", "error", "seconds", "stress", "misfit", "davies
 
 
 def compare(folder: Path, metric: str | None) -> tuple[list[dict[str, Any]], list[str], str]:
-    """A row for each group of runs that differ only in seed; the settings that vary; and the metric's name."""
+    """A row for each group of runs that differ only in seed; the settings that vary; the metric."""
     found = {}
     for path in sorted(folder.rglob(runs.CONFIG)):
         if (path.parent / runs.METRICS).exists():
@@ -79,7 +79,6 @@ def _choose(asked: str | None, names: list[str]) -> str:
     if len(fitting) > 1:
         raise MudsemError(f"{asked!r} could be {some(fitting)}")
     if not fitting:
-        raise MudsemError(
-            f"no run has a metric {asked!r}{near_spellings(asked, [*names, *(name.rpartition('/')[2] for name in names)])}"
-        )
+        hint = near_spellings(asked, {*names, *(name.rpartition("/")[2] for name in names)})
+        raise MudsemError(f"no run has a metric {asked!r}{hint}")
     return fitting[0]

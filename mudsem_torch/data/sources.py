@@ -95,7 +95,7 @@ def read_sources(
     scales: str | Sequence[str] | None = None,
     known: Collection[str] = (),
 ) -> Sources:
-    """See `read_catalogue`. `known` has the ids of a catalogue that this adds to, which files may belong to."""
+    """See `read_catalogue`. `known` has the ids of a catalogue that this adds to."""
     check_choice("data", name, ["table", "demo", *DATA_SETS])
     if name == "demo":
         if any(source is not None for source in (tags, tracks, audio, features, ratings, root, scales)):

@@ -28,7 +28,7 @@ def clean(text: str) -> str:
 
 
 def tag_key(tag: str) -> str:
-    """What spellings of one tag share: "Hip-Hop" and "hip hop", "80's" and "80s", "Café" and "cafe"; not "C#" and "C"."""
+    """What spellings of one tag share: "Hip-Hop" and "hip hop", "Café" and "cafe"; not "C#" and "C"."""
     text = tag.lower() if tag.isascii() else _without_accents(unicodedata.normalize("NFKC", tag).casefold())
     if text.replace(" ", "").isalnum():
         return " ".join(text.split())

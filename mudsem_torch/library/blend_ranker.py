@@ -35,7 +35,7 @@ class BlendRanker(Ranker):
         return scores.clamp_(max=1)
 
     def _shared_terms(self, catalogue: Catalogue) -> Tensor:
-        """(tracks, indexed tracks) the dot products of their tf-idf, through the lists of each term's tracks."""
+        """(tracks, indexed tracks) the dot products of their tf-idf, through the postings."""
         postings, terms = self.index.postings, catalogue.lexicon(self.vocabulary.kind).terms
         known = [at for at, term in enumerate(terms) if term in postings.numbers]
         asked = self.model.tfidf(catalogue, self.vocabulary)

@@ -20,7 +20,7 @@ SHOWN_TAGS, SHOWN_TERMS = 3, 4
 def why(
     library: "Library", best: Best, asked: Catalogue, score: Callable[["Library", int], Tensor]
 ) -> list[str]:
-    """A line for each of the answers. `score` gives a query's (tracks,) scores in any library of the model."""
+    """A line for each answer. `score` gives a query's (tracks,) scores in any library of the model."""
     hits, lines = library.index.catalogue.select(best.items).compact(), []
     alone = type(library).of(library.weights, as_tracks([[tag] for tag in hits.tags]))
     of_hits, of_asked = (aspects_of(library, catalogue) for catalogue in (hits, asked))

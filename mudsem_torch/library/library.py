@@ -1,30 +1,26 @@
 """The queries. Each has a form for one question, and a form for many that returns an Arrow table."""
 
-import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import torch
 
 from mudsem_torch.blend.model import Blend
 from mudsem_torch.data.catalogue import Catalogue
 from mudsem_torch.data.split import PARTS
-from mudsem_torch.data.text import Query
 from mudsem_torch.devices import Device, choose_device
 from mudsem_torch.errors import MudsemError, check_choice, check_integer, check_keys, check_number
 from mudsem_torch.library import storage
-from mudsem_torch.library.asking import NEW_TRACK, Asked, Tracks, ask, many, new_track, refuse, with_spellings
+from mudsem_torch.library.asking import NEW_TRACK, Asked, Tracks, ask, many, new_track
 from mudsem_torch.library.blend_ranker import BlendRanker
 from mudsem_torch.library.edits import Added, with_tracks, without_tracks
-from mudsem_torch.library.explain import as_tracks, why
 from mudsem_torch.library.export import term_vectors, track_vectors
+from mudsem_torch.library.finding import Hit, find, neighbours
 from mudsem_torch.library.index import Index, Postings
 from mudsem_torch.library.ranker import Ranker
 from mudsem_torch.library.registry import AnyModel
@@ -32,20 +28,6 @@ from mudsem_torch.library.tagger import Tagger
 from mudsem_torch.library.top import Best, batches, best_positive
 from mudsem_torch.library.weights import Weights
 from mudsem_torch.mood.base import MoodModel
-
-LONGEST_QUERY = 1000  # characters
-
-Reasons = list[str] | None
-
-log = logging.getLogger(__name__)
-
-
-class Hit(NamedTuple):
-    track: str
-    score: float
-    artist: str | None = None
-    title: str | None = None
-    why: str | None = None
 
 
 class Label(NamedTuple):
@@ -116,7 +98,7 @@ class Library:
         return len(rows)
 
     def export(self, what: str | None = None) -> pa.Table:
-        """The vectors of the "tracks" or of the "terms", or the "moods". By default moods if there are any."""
+        """The vectors of the "tracks" or of the "terms", or the "moods". By default any moods."""
         what = what or ("moods" if "mood" in self.weights.answers else "tracks")
         if check_choice("what", what, ("tracks", "terms", "moods")) == "moods":
             return self.mood_many()
@@ -140,8 +122,7 @@ class Library:
 
         The options are those of `search_many`.
         """
-        _, best, reasons = self._search([query], top, strict=True, **options)
-        return self._hits(best, reasons)
+        return find(self, [query], top, strict=True, **options)[1].hits()
 
     def search_many(
         self, queries: Iterable[str], top: int = 10, *, strict: bool = False, **options: Any
@@ -149,13 +130,13 @@ class Library:
         """query, rank, track, score, and artist and title where the catalogue has them.
 
         Options:
-            without: words or tags. Tracks that have one are left out, and tracks that are likely to, put back.
+            without: words or tags. Tracks with one are left out, and those likely to have one put back.
             explain: add "why": the tags and the aspect that made each hit.
             audio_weight: see `weighing_audio`.
             method: see `Ranker.search`.
         """
-        texts, best, reasons = self._search(many("queries", queries), top, strict, **options)
-        return self._hit_table(best, pa.array(texts, pa.string()), reasons)
+        texts, found = find(self, many("queries", queries), top, strict, **options)
+        return found.table(pa.array(texts, pa.string()))
 
     def similar(
         self,
@@ -170,9 +151,9 @@ class Library:
         """The tracks most like one in the index, never itself, or like a new one; see `annotate`."""
         self.weights.require("similar")
         library = self.weighing_audio(audio_weight)
-        return self._hits(
-            *library._similar(library._ask(self.one(track, new), True), top, other_artists, explain)
-        )
+        return neighbours(
+            library, library._ask(self.one(track, new), True), top, other_artists, explain
+        ).hits()
 
     def similar_many(
         self,
@@ -188,8 +169,7 @@ class Library:
         self.weights.require("similar")
         library = self.weighing_audio(audio_weight)
         asked = library._ask(tracks, strict)
-        best, reasons = library._similar(asked, top, other_artists, explain)
-        return self._hit_table(best, asked.catalogue.tracks["track"], reasons)
+        return neighbours(library, asked, top, other_artists, explain).table(asked.catalogue.tracks["track"])
 
     def annotate(self, track: str | None = None, top: int = 10, **new: Any) -> list[Label]:
         """Suggest tags for a track, leaving its own out.
@@ -266,85 +246,6 @@ class Library:
         self.ranker = (BlendRanker if isinstance(self.model, Blend) else Ranker)(self.weights, index)
         self._reweighed = None
 
-    def _understand(self, text: str) -> Query:
-        if not isinstance(text, str) or len(text) > LONGEST_QUERY:
-            raise MudsemError(
-                f"a query is text of at most {LONGEST_QUERY:,} characters, not {str(text)[:40]!r}"
-            )
-        query = self.ranker.parse(text)
-        unknown = with_spellings(query.unknown, self.index.postings.terms)
-        if not query.required:
-            cause = f"no track is tagged {unknown}" if unknown else "it has no word to search for"
-            raise MudsemError(f"cannot search for {text!r}: {cause}")
-        if unknown:
-            log.warning("searching for %r without %s, which no track is tagged with", text, unknown)
-        return query
-
-    def _search(
-        self,
-        texts: Iterable[str],
-        top: int,
-        strict: bool,
-        *,
-        without: str | Iterable[str] = (),
-        explain: bool = False,
-        audio_weight: float | None = None,
-        method: str | None = None,
-    ) -> tuple[list[str], Best, Reasons]:
-        self.weights.require("search")
-        check_integer("top", top, 1)
-        library, understood = self.weighing_audio(audio_weight), []
-        unwanted = [self._understand(text) for text in ([without] if isinstance(without, str) else without)]
-        for text in texts:
-            try:
-                understood.append((text, self._understand(text)))
-            except MudsemError as error:
-                refuse(str(error), strict)
-        queries, runs = (
-            [query for _, query in understood],
-            batches(len(understood), max(len(self), self.ranker.width)),
-        )
-        quick = (
-            library.ranker.best_matches(queries[0], top, method)
-            if len(queries) == 1 and not unwanted
-            else None
-        )
-        best = quick or Best.join(
-            [
-                best_positive(library.ranker.search(queries[run], method, unwanted), top, run.start)
-                for run in runs
-            ]
-        )
-        reasons = None
-        if explain:
-            asked = as_tracks([query.required + query.phrases for query in queries])
-            reasons = why(library, best, asked, lambda other, at: other.ranker.relevance(queries[at], method))
-        return [text for text, _ in understood], best, reasons
-
-    def _similar(self, asked: Asked, top: int, other_artists: bool, explain: bool) -> tuple[Best, Reasons]:
-        check_integer("top", top, 1)
-        if other_artists:
-            artists = torch.as_tensor(self.index.catalogue.groups("artist"), device=self.model.device)
-            if asked.rows is None:
-                raise MudsemError("leaving the artist out works for indexed tracks, whose artists are known")
-            if artists.max() < 0:
-                raise MudsemError("the catalogue names no artists. Train with a tracks table that has them")
-        parts = []
-        for run in batches(len(asked.vectors), max(len(self), self.ranker.width)):
-            scores = self.ranker.similarity(asked.vectors[run], asked.catalogue[run])
-            if asked.rows is not None:
-                scores[np.arange(len(scores)), asked.rows[run]] = 0
-                if other_artists:
-                    own = artists[asked.rows[run]][:, None]
-                    scores.masked_fill_((own == artists) & (own >= 0), 0)
-            parts.append(best_positive(scores, top, run.start))
-        best = Best.join(parts)
-
-        def likeness(other: Library, at: int) -> torch.Tensor:
-            return other.ranker.similarity(asked.vectors[at : at + 1], asked.catalogue[at : at + 1])[0]
-
-        return best, why(self, best, asked.catalogue, likeness) if explain else None
-
     def _ask(self, tracks: Tracks, strict: bool) -> Asked:
         return ask(self.weights, self.index, tracks, strict)
 
@@ -356,27 +257,6 @@ class Library:
         if (track is None) != bool(given):
             raise MudsemError(f"give either a track, or a new one's {', '.join(NEW_TRACK)}")
         return [track] if track is not None else new_track(self.weights, **given)
-
-    def _hits(self, best: Best, reasons: Reasons) -> list[Hit]:
-        found = self.index.catalogue.tracks.take(best.items).to_pydict()
-        return list(
-            map(
-                Hit,
-                found["track"],
-                best.scores.tolist(),
-                found["artist"],
-                found["title"],
-                reasons or repeat(None),
-            )
-        )
-
-    def _hit_table(self, best: Best, queries: pa.Array, reasons: Reasons) -> pa.Table:
-        tracks = self.index.catalogue.tracks
-        columns = {"query": queries.take(best.queries), "rank": best.ranks}
-        columns |= {"track": tracks["track"].take(best.items), "score": best.scores}
-        known = [name for name in ("artist", "title") if tracks[name].null_count < len(self)]
-        columns |= {name: tracks[name].take(best.items) for name in known}
-        return pa.table(columns if reasons is None else columns | {"why": pa.array(reasons, pa.string())})
 
 
 def load(run: str | os.PathLike[str], device: Device = "cpu") -> Library:

@@ -44,7 +44,7 @@ def check(*, k: int = 100, device: Device = None, **sources: Any) -> pa.Table:
 
 
 def heaps_law(catalogue: Catalogue, kind: str) -> tuple[float, float]:
-    """K and beta in: distinct terms = K * uses ** beta, as tracks come in random order (Levy 2012, section 2.2)."""
+    """K and beta in: distinct terms = K * uses ** beta, over shuffled tracks (Levy 2012, section 2.2)."""
     counts = catalogue.term_counts(kind)[np.random.default_rng(0).permutation(len(catalogue))[:100_000]]
     firsts = np.sort(np.unique(counts.indices, return_index=True)[1])
     uses = np.unique(np.geomspace(max(counts.nnz // 100, 1), counts.nnz, 20).astype(int))

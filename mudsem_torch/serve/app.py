@@ -19,7 +19,7 @@ from mudsem_torch.data.audio_files import SUFFIXES
 from mudsem_torch.errors import MudsemError, UnknownTrack
 from mudsem_torch.library import Library
 from mudsem_torch.library.explain import aspects_of
-from mudsem_torch.library.library import LONGEST_QUERY
+from mudsem_torch.library.finding import LONGEST_QUERY
 from mudsem_torch.records import records
 from mudsem_torch.serve.atlas import Atlas
 from mudsem_torch.serve.guard import Guard

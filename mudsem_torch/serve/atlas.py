@@ -37,7 +37,7 @@ class Atlas:
 
     @cached_property
     def words(self) -> list[dict[str, Any]]:
-        """From the commonest down: mood words where a track with just that tag would be, or tags amid their tracks."""
+        """From the commonest down: mood words at their own places, or tags amid their tracks."""
         if self.moods and self.axes and isinstance(model := self.moods.model, TagMood):
             uses = model.terms.count(self.moods.index.catalogue).rows_per_column()
             names = [
