@@ -87,7 +87,26 @@ def deam() -> ms.Catalogue:
     )
 
 
-TABLES = {"lastfm_genres": lastfm_genres, "lastfm_mood_tags": lastfm_mood_tags}
+def soundtrack_features() -> pa.Table:
+    """Keyed as the ratings are: 001, and not 001.wav."""
+    table = pyarrow.csv.read_csv(root() / "soundtracks" / "features.csv")
+    return table.set_column(
+        0, "track", pa.array([name.removesuffix(".wav") for name in table[0].to_pylist()])
+    )
+
+
+@cache
+def soundtracks() -> ms.Catalogue:
+    """The 360 clips of set 1."""
+    ratings = root() / "soundtracks" / "mean_ratings_set1.csv"
+    return ms.read_catalogue(features=soundtrack_features(), ratings=ratings, columns={"track": "number"})
+
+
+TABLES = {
+    "lastfm_genres": lastfm_genres,
+    "lastfm_mood_tags": lastfm_mood_tags,
+    "soundtrack_features": soundtrack_features,
+}
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1])

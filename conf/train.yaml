@@ -14,6 +14,7 @@ codebook_threshold: 0.6 # of distance muswords, as a share of the track's best
 out: null # the run's folder, or the sweep's; null is a new one under runs/
 resume: null # a run to continue
 start_from: null # an earlier run of the same model and k, whose aspects are the start
+then: {} # protocols to run afterwards, each with its options: then.search.split=test
 
 data:
   tags: null # a path, or a list of them

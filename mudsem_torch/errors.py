@@ -2,7 +2,7 @@
 
 import difflib
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import islice
 from numbers import Integral, Real
 from typing import Any
@@ -60,6 +60,13 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise MudsemError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
     return value
+
+
+def check_list(name: str, values: object) -> list[Any]:
+    """Return `values` if it is a list, and not just one value."""
+    if isinstance(values, str) or not isinstance(values, Sequence):
+        raise MudsemError(f"{name} must be a list, in square brackets, not {values!r}")
+    return list(values)
 
 
 def check_keys(what: str, values: Any, known: Collection[str]) -> Mapping[str, Any]:

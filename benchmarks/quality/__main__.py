@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks.quality import mood, sound, tags
+from benchmarks.quality import findings, mood, sound, tags
 
 BENCHMARKS = {
     "tags": tags.tag_models,
@@ -11,6 +11,7 @@ BENCHMARKS = {
     "words": mood.words,
     "ratings": mood.ratings,
     "tagger": mood.tagger,
+    "findings": findings.findings,
 }
 
 if __name__ == "__main__":

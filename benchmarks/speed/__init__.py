@@ -1,5 +1,6 @@
 """Speed beside the peers. Each benchmark yields rows; `python -m benchmarks.speed` prints them."""
 
+import ctypes
 import re
 import statistics
 import time
@@ -43,6 +44,7 @@ def peak_megabytes(work: Callable[[], object]) -> float:
     def status(field: str) -> float:
         return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e6
 
+    ctypes.CDLL("libc.so.6").malloc_trim(0)  # or the work could reuse freed memory unseen
     Path("/proc/self/clear_refs").write_text("5")  # start the peak afresh
     before = status("VmRSS")
     work()

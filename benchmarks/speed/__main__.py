@@ -4,7 +4,7 @@ import sys
 
 import torch
 
-from benchmarks.speed import audio, cuda, em, lda, pls, queries, som
+from benchmarks.speed import audio, cuda, em, lda, pls, queries, selection, som
 from mudsem_torch.devices import choose_device, describe_device
 
 BENCHMARKS = {
@@ -15,6 +15,7 @@ BENCHMARKS = {
     "som": som.one_epoch,
     "som_memory": som.memory,
     "pls": pls.all_splits,
+    "selection": selection.backward,
     "search": queries.in_a_million,
     "interfaces": queries.interfaces,
     "blend": queries.blend,

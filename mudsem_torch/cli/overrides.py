@@ -25,9 +25,13 @@ CONF = (
 )  # a wheel, or a checkout
 
 _TEXT_KEY = re.compile(
-    rf"out|resume|start_from|run|protocol\.corpus|model\.({'|'.join(MODEL_PATHS)})|data\.({'|'.join(DATA_PATHS)}|scales|columns\.\w+)"
+    rf"out|resume|start_from|run|(protocol|then\.\w+)\.(corpus|words)|model\.({'|'.join(MODEL_PATHS)})|data\.({'|'.join(DATA_PATHS)}|scales|columns\.\w+)"
 )
 _ITEM = re.compile(r"""\s*('[^']*'|"[^"]*"|[^,]+)""")
+
+OmegaConf.register_new_resolver(
+    "if_given", lambda given, value: None if given is None else value, replace=True
+)
 
 
 class CommandLine:
@@ -50,7 +54,7 @@ class CommandLine:
         for key, value in self.overrides.items():
             if _TEXT_KEY.fullmatch(key.lstrip("+")) and value != "null":
                 value = self._quoted(key, value)
-            overrides.append(f"{'++' * key.startswith(('trainer.', 'data.columns.'))}{key}={value}")
+            overrides.append(f"{'++' * key.startswith(('trainer.', 'data.columns.', 'then.'))}{key}={value}")
         return overrides + self.flags
 
     def _quoted(self, key: str, value: str) -> str:

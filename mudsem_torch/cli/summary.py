@@ -80,7 +80,7 @@ def print_summary(library: Library, reports: list[Report], metrics: dict[str, fl
 def print_report(report: Report) -> None:
     sizes = ", ".join(f"{size:,} {name}" for name, size in report.sizes.items())
     print(f"{report.protocol}, split={report.split}: {sizes}\n")
-    metrics = list(next(iter(report.scores.values())))
+    metrics = list(dict.fromkeys(name for scores in report.scores.values() for name in scores))
     if report.protocol == "mood":  # many systems, and each metric again for each scale
         metrics = [name for name in metrics if "/" not in name or name.endswith("/spearman")]
         columns = {

@@ -61,7 +61,7 @@ def _settings(config: dict[str, Any]) -> dict[str, Any]:
     """All but the seeds and the trainer's, flat."""
     flat: dict[str, Any] = {}
     for key, value in config.items():
-        if key not in ("seed", "record", "trainer"):
+        if key not in ("seed", "record", "trainer", "then"):
             inner = value if isinstance(value, dict) else {"name": value}
             flat |= {key if name == "name" else f"{key}.{name}": setting for name, setting in inner.items()}
     del flat["split.seed"]

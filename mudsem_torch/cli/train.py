@@ -17,6 +17,7 @@ from omegaconf import DictConfig
 import mudsem_torch as ms
 from mudsem_torch.cli import runs
 from mudsem_torch.cli.console import notes, plain_errors
+from mudsem_torch.cli.evaluate import run_protocol
 from mudsem_torch.cli.overrides import CONF, CommandLine, launch, plain
 from mudsem_torch.cli.runs import DATA_PATHS, MODEL_PATHS
 from mudsem_torch.errors import MudsemError, check_integer, check_keys
@@ -24,7 +25,7 @@ from mudsem_torch.errors import MudsemError, check_integer, check_keys
 _SOURCES = ("name", *DATA_PATHS, "columns", "scales")
 _DATA_SETTINGS = ("terms", "weighting", "min_tracks", "min_words", "descriptors")
 _SETTINGS = ("k", "seed", "scale", "muswords", "codebook_size", "codebook_threshold", "split")
-_KEYS = ("model", *_SETTINGS, "out", "resume", "start_from", "data", "trainer")
+_KEYS = ("model", *_SETTINGS, "out", "resume", "start_from", "data", "trainer", "then")
 
 
 def main(arguments: Sequence[str], conf: Path = CONF) -> None:
@@ -94,10 +95,11 @@ def _set_defaults(command: CommandLine) -> None:
 def _train(config: dict[str, Any], folder: Path) -> float:
     from mudsem_torch.cli.summary import print_summary
     from mudsem_torch.data.split import PARTS
-    from mudsem_torch.evaluation import validation_reports
+    from mudsem_torch.evaluation import PROTOCOLS, validation_reports
     from mudsem_torch.pipeline import Job
 
     settings, data = _settings(config), config["data"]
+    check_keys("protocol", config["then"], PROTOCOLS)
     catalogue = _read(json.dumps({key: data[key] for key in _SOURCES}))
     resumed, hashes = "record" in config, catalogue.hashes()
     if resumed and (
@@ -152,6 +154,9 @@ def _train(config: dict[str, Any], folder: Path) -> float:
     runs.add_metrics(folder, metrics)
     training.board.show_run(library, _hparams(config), metrics)
     print_summary(library, reports, metrics, folder)
+    for protocol, options in config["then"].items():
+        print()
+        run_protocol(library, protocol, options or {}, folder)
     return reports[0].main if reports and reports[0].protocol != "perplexity" else math.nan
 
 

@@ -7,11 +7,13 @@ from typing import Any
 
 from mudsem_torch.errors import check_choice, check_keys
 from mudsem_torch.evaluation.annotation import annotation
+from mudsem_torch.evaluation.emotion_space import emotion_space
 from mudsem_torch.evaluation.mood import mood
 from mudsem_torch.evaluation.perplexity import perplexity
 from mudsem_torch.evaluation.report import NotMeasurable, Report
 from mudsem_torch.evaluation.retrieval import retrieval
 from mudsem_torch.evaluation.search import search
+from mudsem_torch.evaluation.selection import selection
 from mudsem_torch.evaluation.sparse_tags import sparse_tags
 from mudsem_torch.library import Library
 
@@ -24,6 +26,8 @@ PROTOCOLS: dict[str, Callable[..., Report]] = {
     "perplexity": perplexity,
     "sparse_tags": sparse_tags,
     "mood": mood,
+    "selection": selection,
+    "emotion_space": emotion_space,
 }
 
 

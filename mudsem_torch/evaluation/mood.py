@@ -7,7 +7,7 @@ import numpy as np
 
 from mudsem_torch.data.catalogue import Catalogue
 from mudsem_torch.data.split import PARTS, TRAIN, artist_folds, artist_groups
-from mudsem_torch.errors import MudsemError, check_choice, check_flag, check_integer, some
+from mudsem_torch.errors import check_choice, check_flag, check_integer, check_list, some
 from mudsem_torch.evaluation.mood_systems import ANALYSES, IN_RATING_UNITS, refit, systems
 from mudsem_torch.evaluation.report import NotMeasurable, Report
 from mudsem_torch.evaluation.trial import require, to_numpy
@@ -44,9 +44,7 @@ def mood(
         corpus: another run, whose tracks and ratings are to be scored with this run's model.
     """
     require(library, "mood")
-    if isinstance(analyses, str) or not isinstance(analyses, Sequence):
-        raise MudsemError(f"analyses must be a list, as in [baselines,weights], not {analyses!r}")
-    analyses = [check_choice("analyses", name, ANALYSES) for name in analyses]
+    analyses = [check_choice("analyses", name, ANALYSES) for name in check_list("analyses", analyses)]
     catalogue, weights = library.index.catalogue, library.weights
     if corpus is not None:
         catalogue, split = listen(load(corpus).index.catalogue, weights.needs, library.model.device), "corpus"

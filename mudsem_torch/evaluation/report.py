@@ -1,6 +1,9 @@
 """What a protocol returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
 
 from mudsem_torch.errors import MudsemError
 
@@ -16,6 +19,8 @@ class Report:
     scores: dict[str, dict[str, float]]  # by system and then by metric; the run's model comes first
     sizes: dict[str, int]  # what the scores rest on: tracks, queries and so on
     generated: bool  # from generated data, which says nothing about real music
+    tables: dict[str, pa.Table] = field(default_factory=dict)
+    figures: dict[str, Any] = field(default_factory=dict)  # Matplotlib's
 
     @property
     def main(self) -> float:

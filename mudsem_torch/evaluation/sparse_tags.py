@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mudsem_torch.data.split import artist_folds, artist_groups, masked, rank_within_rows
-from mudsem_torch.errors import MudsemError, check_integer
+from mudsem_torch.errors import MudsemError, check_integer, check_list
 from mudsem_torch.evaluation.report import NotMeasurable, Report
 from mudsem_torch.evaluation.retrieval import Scorer, labelled_tracks, score_neighbours, similarity
 from mudsem_torch.evaluation.trial import Trial, choose_split, require
@@ -33,7 +33,7 @@ def sparse_tags(
     require(library, "similar")
     if not len(library.weights.vocabulary):
         raise NotMeasurable("this protocol masks tags, and the catalogue has none")
-    if not isinstance(kept, Sequence) or not kept:
+    if not check_list("kept", kept):
         raise MudsemError(f"kept must be a list of numbers of words, as in [0,1,5], not {kept!r}")
     split, random = choose_split(library, split), np.random.default_rng(seed)
     whole = library.index.catalogue.select(labelled_tracks(library, split, max_tracks, seed))

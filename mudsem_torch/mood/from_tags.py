@@ -17,7 +17,7 @@ from mudsem_torch.models.base import Fitting, OneStep
 from mudsem_torch.mood.act import ACT, AXES
 from mudsem_torch.mood.base import MoodModel, marked
 from mudsem_torch.mood.references import Reference, read_reference
-from mudsem_torch.mood.terms import Terms, WordList, built_in, common_terms, read_word_list
+from mudsem_torch.mood.terms import Terms, WordList, common_terms, mood_terms, read_word_list
 
 CIRCUMPLEX = "the circumplex, on which 0 is neutral and the reference words lie from -1 to 1"
 LARGEST_WORD_LIST = 500  # a larger reference rates words of all kinds, not just moods
@@ -119,13 +119,11 @@ class TagMood(MoodModel):
         return {f"train/mood/{name}": value for name, value in found.items() if value}
 
     def _all_terms(self, reference: Reference) -> Terms:
-        """A user's reference adds its words to the built-in ones. A genre such as "soft rock" is no mood."""
+        """A user's reference adds its words to the built-in ones."""
         lines = read_word_list(self.moods, "moods")
         own = self.moods is None and self.reference not in ("russell", "russell4")
         lines = [*lines, *reference] if own and len(reference) <= LARGEST_WORD_LIST else lines
-        return Terms().fit(
-            lines, unless=[genre for genre in built_in("genres") if " " in genre and "," not in genre]
-        )
+        return mood_terms(lines)
 
     def _read(self, values: Tensor, terms: Sequence[str]) -> Tensor:
         return values @ self.act.directions([*AXES, *map(self.term_for, terms)])

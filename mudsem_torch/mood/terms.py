@@ -125,6 +125,13 @@ class Terms(Part):
         return {form[: length + 1] for form in self.forms for length in range(len(form))}
 
 
+def mood_terms(lines: Iterable[str]) -> Terms:
+    """A genre such as "soft rock" is no mood."""
+    return Terms().fit(
+        lines, unless=[genre for genre in built_in("genres") if " " in genre and "," not in genre]
+    )
+
+
 def common_terms(terms: Terms, catalogue: Catalogue, min_tracks: int | None) -> tuple[Terms, Counts]:
     """The terms on enough tracks, with their counts. By default that is one in 500, from 2 to 100."""
     counts = terms.count(catalogue)

@@ -159,7 +159,7 @@ def test_bad_input_gets_one_message_and_writes_nothing(mudsem, arguments, messag
     assert [path.name for path in Path().iterdir()] == ["bad.csv"]
 
 
-@pytest.mark.parametrize("protocol", [name for name in PROTOCOLS if name != "mood"])
+@pytest.mark.parametrize("protocol", ["search", "retrieval", "annotation", "perplexity", "sparse_tags"])
 def test_evaluate_prints_and_keeps_the_scores(mudsem, demo_library, protocol):
     demo_library.save("run")
     code, out, _ = mudsem("evaluate", "run=run", f"protocol={protocol}", "device=cpu")
