@@ -8,7 +8,6 @@ from scipy import sparse
 from torch import Tensor
 
 from mudsem_torch.blend.model import Blend, Factors
-from mudsem_torch.counts import Counts
 from mudsem_torch.data.catalogue import Catalogue
 from mudsem_torch.library.ranker import Ranker
 from mudsem_torch.models.base import Vectors
@@ -49,33 +48,52 @@ class BlendRanker(Ranker):
         return torch.from_numpy(products).to(self.model.device)
 
     def _word_scores(self, words: Tensor, rows: Tensor | None = None) -> Tensor:
-        model, factors, inputs, width = self.model, self._factors, self._inputs, self._dense_vectors.shape[1]
-        if rows is not None:
-            factors, inputs = Factors(*(factor[rows] for factor in factors)), inputs[rows]
-        to_words, holders = model.space.to_words[words], self._holding[words]
-        scores = self._products(torch.nn.functional.pad(to_words, (0, width - to_words.shape[1])), rows)
-        linked = (inputs @ (model.links.weights @ holders.transposed().to_dense())).T
-        share = LINKS_WEIGHT * (holders.lengths() > 0)[:, None]
-        scores.clamp_(min=0).mul_(factors.space * (1 - share * factors.links * inputs.row_sums()))
-        scores.addcmul_(linked.clamp(min=0).mul_(share), factors.links).add_(1e-5).mul_(factors.open)
-        for row, word in zip(scores, words.tolist(), strict=True):
-            having = torch.tensor(
-                self.index.postings.having([self.vocabulary.terms[word]]), device=row.device
-            )
-            row[having if rows is None else torch.isin(rows, having)] += OWN_WORD
-        return scores
+        model, to_words, postings = self.model, self.model.space.to_words[words], self.index.postings
+        scores = self._products(
+            torch.nn.functional.pad(to_words, (0, self._dense_vectors.shape[1] - to_words.shape[1])), rows
+        )
+        at = slice(None) if rows is None else rows.cpu().numpy()
+        (space, links, linked_share, openness), inputs = (
+            self._scales[:, at],
+            self._inputs if rows is None else self._inputs[at],
+        )
+        offsets, holders, found = (
+            self._holding.indptr,
+            self._holding.indices,
+            scores.clamp_(min=0).cpu().numpy(),
+        )
+        for row, word in zip(found, words.tolist(), strict=True):
+            row *= space
+            if len(tags := holders[offsets[word] : offsets[word + 1]]):
+                row *= 1 - LINKS_WEIGHT * linked_share
+                row += LINKS_WEIGHT * links * (inputs @ self._links[:, tags].sum(1)).clip(0)
+            row += 1e-5
+            row *= openness
+            having = postings.having([self.vocabulary.terms[word]])
+            row[having if rows is None else np.isin(at, having, kind="table")] += OWN_WORD
+        return torch.from_numpy(found).to(model.device)
 
     @cached_property
     def _factors(self) -> Factors:
         return Factors(*self._dense_vectors[:, -len(Factors._fields) :].T.contiguous())
 
     @cached_property
-    def _inputs(self) -> Counts:
-        return self.model.links.inputs(self.index.catalogue).to(self.model.device)
+    def _scales(self) -> np.ndarray:
+        """(4, tracks) three of the factors, and how much of the evidence the linear model can stand in for."""
+        space, links, _, openness = (factor.cpu().numpy() for factor in self._factors)
+        return np.stack([space, links, links * self._inputs.sum(1), openness])
 
     @cached_property
-    def _holding(self) -> Counts:
-        return self.model.links.holding(self.vocabulary, whole=False).to(self.model.device)
+    def _inputs(self) -> sparse.csr_array:
+        return self.model.links.inputs(self.index.catalogue).to_scipy()
+
+    @cached_property
+    def _links(self) -> np.ndarray:
+        return self.model.links.weights.cpu().numpy()
+
+    @cached_property
+    def _holding(self) -> sparse.csr_array:
+        return self.model.links.holding(self.vocabulary, whole=False).to_scipy()
 
     @cached_property
     def _by_term(self) -> sparse.csr_array:
