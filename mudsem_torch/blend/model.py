@@ -17,6 +17,7 @@ from mudsem_torch.data.catalogue import Catalogue
 from mudsem_torch.data.vocabulary import Vocabulary
 from mudsem_torch.errors import check_integer, check_number
 from mudsem_torch.muswords.hearing import Needs
+from mudsem_torch.muswords.quantisers import on_sphere
 from mudsem_torch.muswords.track_model import TrackModel
 
 OWN_SOUND = 0.7  # the length of the sound's own directions, beside a unit vector in the space of the tags
@@ -152,9 +153,8 @@ class Blend(TrackModel):
     def _vectors(self, catalogue: Catalogue, vocabulary: Vocabulary) -> Tensor:
         if not hasattr(self, "space"):
             scores, heard = self.sound.read(catalogue)
-            return torch.nn.functional.pad(
-                self.sound.directions(scores) * heard[:, None], (0, len(Factors._fields))
-            )
+            vectors = on_sphere(self.sound.directions(scores))  # so that every cosine is positive
+            return torch.nn.functional.pad(vectors * heard[:, None], (0, len(Factors._fields)))
         raw = vocabulary.encode(catalogue, "raw").to(self.device)
         vectors, of_tags = self.space.transform(vocabulary.weigh(raw), raw), (raw.lengths() > 0).float()
         if hasattr(self, "sound"):

@@ -1,6 +1,7 @@
 """A catalogue: tracks, what is known of them, and their tags as the listeners gave them."""
 
 import hashlib
+import zlib
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -183,6 +184,10 @@ class Catalogue:
     def with_tags(self, tags: list[str], counts: sparse.csr_array) -> "Catalogue":
         """The same tracks with other tags."""
         return replace(self, tags=tags, counts=counts, _of_tags=self._of_tags if tags is self.tags else {})
+
+    def digests(self) -> np.ndarray:
+        """(tracks,) a checksum of each id, by which a track can be known again without being named."""
+        return np.array([zlib.crc32(track.encode()) for track in self.tracks["track"].to_pylist()], np.int64)
 
     def hashes(self) -> dict[str, str]:
         """Digests of the content, which stay the same when a file is merely saved in another form."""

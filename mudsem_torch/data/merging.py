@@ -28,9 +28,14 @@ def merge(old: Catalogue, new: Catalogue) -> tuple[Catalogue, np.ndarray, np.nda
     def has(name: str) -> np.ndarray:
         return column(new, name).is_valid().to_numpy(zero_copy_only=False)
 
+    had_sound = np.zeros(len(new), bool)
+    had_sound[in_new[(in_new >= 0) & np.append(old.heard(), False)[in_old]]] = True
+    new_audio = has("path") & (
+        new.heard() | ~had_sound | ~has("audio_status")
+    )  # a bad file replaces no good one
     details = {
         name: pa.concat_arrays([column(old, name), column(new, name)]).take(
-            rows(has("path" if name == "audio_status" else name))
+            rows(new_audio if name in ("path", "audio_status") else has(name))
         )
         for name in dict.fromkeys(old.tracks.column_names + new.tracks.column_names)
     }
@@ -51,7 +56,7 @@ def merge(old: Catalogue, new: Catalogue) -> tuple[Catalogue, np.ndarray, np.nda
             np.r_[known.offsets, known.offsets[-1] + given.offsets[1:]],
             np.r_[known.values, given.values],
         )
-        measures[name] = both.select(rows(given.present | (has("audio_status") & (name != "ratings"))))
+        measures[name] = both.select(rows(given.present))
     merged = Catalogue(pa.table(details), list(spellings.values()), counts, old.generated, measures)
     return merged.without_unused_tags(), in_old, in_new
 

@@ -79,7 +79,7 @@ class BlendRanker(Ranker):
 
     @cached_property
     def _scales(self) -> np.ndarray:
-        """(4, tracks) three of the factors, and how much of the evidence the linear model can stand in for."""
+        """(4, tracks) three of the factors, and the share that the linear model can stand in for."""
         space, links, _, openness = (factor.cpu().numpy() for factor in self._factors)
         return np.stack([space, links, links * self._inputs.sum(1), openness])
 

@@ -23,9 +23,11 @@ def why(
     """A line for each answer. `score` gives a query's (tracks,) scores in any library of the model."""
     hits, lines = library.index.catalogue.select(best.items).compact(), []
     alone = type(library).of(library.weights, as_tracks([[tag] for tag in hits.tags]))
+    if library.audio_weight == 1:
+        return ["its sound"] * len(hits)
     of_hits, of_asked = (aspects_of(library, catalogue) for catalogue in (hits, asked))
     names = {} if of_hits is None else library.top_terms(SHOWN_TERMS)
-    heard = hits.heard() & bool(library.weights.needs)
+    heard = hits.heard() & (bool(library.weights.needs) and library.audio_weight != 0)
     for query in np.unique(best.queries).tolist():
         worth = score(alone, query).cpu().numpy() if hits.tags else np.empty(0)
         for hit in np.flatnonzero(best.queries == query).tolist():
@@ -36,7 +38,9 @@ def why(
                 at for at in np.argsort(-values, kind="stable")[:SHOWN_TAGS] if values[at] > values.max() / 20
             ]
             reasons = [f"tags: {', '.join(hits.tags[tags[at]] for at in chosen)}"] * bool(chosen)
-            reasons += ["its sound"] * bool(heard[hit] and len(tags) < SHOWN_TAGS)
+            reasons += ["its sound"] * bool(
+                heard[hit] and (len(tags) < SHOWN_TAGS or (library.audio_weight or 0) >= 0.5)
+            )
             if (
                 of_hits is not None
                 and of_asked is not None

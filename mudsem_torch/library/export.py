@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 from torch import Tensor
+from torch.nn.functional import pad
 
 from mudsem_torch.blend.model import Blend
 from mudsem_torch.counts import Counts
@@ -37,7 +38,7 @@ def track_vectors(weights: Weights, index: Index) -> pa.Table:
     )
 
 
-def term_vectors(weights: Weights) -> pa.Table:
+def term_vectors(weights: Weights, index: Index) -> pa.Table:
     """In the space of the tracks, so that a dot product is the term's score; or on the circumplex."""
     model = weights.model
     if isinstance(model, TagMood):
@@ -46,7 +47,10 @@ def term_vectors(weights: Weights) -> pa.Table:
         return _table("term", model.act.placed, positions, None, names)
     if not isinstance(model, Blend | FactorModel) or not len(weights.vocabulary):
         raise MudsemError(f"this {weights.name} run has no term vectors")
-    vectors = model.space.to_words if isinstance(model, Blend) else model.word_components()
+    vectors = model.word_components()
+    if isinstance(model, Blend):  # with zeros for the sound's own directions
+        vectors = model.space.to_words
+        vectors = pad(vectors, (0, model.embed(index.vectors).shape[1] - vectors.shape[1]))
     return _table("term", weights.vocabulary.labels, vectors, None, None)
 
 

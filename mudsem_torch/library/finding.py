@@ -1,6 +1,7 @@
 """Finding tracks, by words or by another track."""
 
 import logging
+import re
 from collections.abc import Iterable
 from itertools import repeat
 from typing import TYPE_CHECKING, NamedTuple
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from mudsem_torch.library.library import Library
 
 LONGEST_QUERY = 1000  # characters
+_AVOIDED = re.compile(r"(?<=\s)-(\w\S*)")  # as in "jazz -piano"
 
 log = logging.getLogger(__name__)
 
@@ -65,19 +67,25 @@ def find(
     """The queries that were understood, and their answers."""
     library.weights.require("search")
     check_integer("top", top, 1)
-    library, understood, queries = library.weighing_audio(audio_weight), [], []
-    unwanted = [_understand(library, text) for text in ([without] if isinstance(without, str) else without)]
+    library, understood, queries, avoided = library.weighing_audio(audio_weight), [], [], []
+    unwanted = _avoidable(library, [without] if isinstance(without, str) else without)
     for text in texts:
         try:
-            queries.append(_understand(library, text))
+            queries.append(_understand(library, _AVOIDED.sub("", text) if isinstance(text, str) else text))
+            avoided.append(unwanted + _avoidable(library, _AVOIDED.findall(text)))
             understood.append(text)
         except MudsemError as error:
             refuse(str(error), strict)
     ranker, reasons = library.ranker, None
-    quick = ranker.best_matches(queries[0], top, method) if len(queries) == 1 and not unwanted else None
+    quick = ranker.best_matches(queries[0], top, method) if len(queries) == 1 and not avoided[0] else None
     runs = batches(len(queries), max(len(library), ranker.width))
+    if any(own != unwanted for own in avoided):
+        runs = (slice(at, at + 1) for at in range(len(queries)))
     best = quick or Best.join(
-        [best_positive(ranker.search(queries[run], method, unwanted), top, run.start) for run in runs]
+        [
+            best_positive(ranker.search(queries[run], method, avoided[run.start]), top, run.start)
+            for run in runs
+        ]
     )
     if explain:
         asked = as_tracks([query.required + query.phrases for query in queries])
@@ -110,6 +118,17 @@ def neighbours(library: "Library", asked: Asked, top: int, other_artists: bool, 
     if explain:
         reasons = why(library, best, asked.catalogue, lambda other, at: likeness(other, slice(at, at + 1))[0])
     return Found(library.index.catalogue.tracks, best, reasons)
+
+
+def _avoidable(library: "Library", texts: Iterable[str]) -> list[Query]:
+    """A word that no track has is already avoided."""
+    queries = []
+    for text in texts:
+        try:
+            queries.append(_understand(library, text))
+        except MudsemError as error:
+            log.warning("there is nothing to avoid: %s", error)
+    return queries
 
 
 def _understand(library: "Library", text: str) -> Query:

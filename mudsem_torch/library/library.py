@@ -43,6 +43,7 @@ class Library:
     unless it is `strict`.
     """
 
+    audio_weight: float | None = None  # see `weighing_audio`
     _reweighed: "tuple[float, Library] | None"
 
     def __init__(self, weights: Weights, index: Index) -> None:
@@ -102,7 +103,11 @@ class Library:
         what = what or ("moods" if "mood" in self.weights.answers else "tracks")
         if check_choice("what", what, ("tracks", "terms", "moods")) == "moods":
             return self.mood_many()
-        return track_vectors(self.weights, self.index) if what == "tracks" else term_vectors(self.weights)
+        return (
+            track_vectors(self.weights, self.index)
+            if what == "tracks"
+            else term_vectors(self.weights, self.index)
+        )
 
     def weighing_audio(self, weight: float | None) -> "Library":
         """The same library, in which the sound has this share, from 0 to 1, of the evidence for a track.
@@ -115,6 +120,7 @@ class Library:
             weights = self.weights.weighing_audio(check_number("audio_weight", weight, 0, 1))
             index = replace(self.index, vectors=weights.fold_in(self.index.catalogue))
             self._reweighed = weight, Library(weights, index)
+            self._reweighed[1].audio_weight = weight
         return self._reweighed[1]
 
     def search(self, query: str, top: int = 10, **options: Any) -> list[Hit]:

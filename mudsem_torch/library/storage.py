@@ -142,6 +142,7 @@ def _write_weights(folder: Path, weights: Weights) -> None:
     write_json(folder / "settings.json", weights.settings)
     write_json(folder / "vocabulary.json", vocabulary, indent=None)
     write_json(folder / "parts.json", {name: describe(part) for name, part in parts.items()}, indent=None)
+    _write_tensors(folder / "training.safetensors", {"learnt_from": weights.learnt_from})
     _write_tensors(folder / "model.safetensors", nn.ModuleDict(parts).state_dict())
 
 
@@ -151,8 +152,12 @@ def _read_weights(folder: Path, device: torch.device) -> Weights:
     )
     parts = {name: assemble(description) for name, description in described.items()}
     nn.ModuleDict(parts).load_state_dict(load_file(folder / "model.safetensors"))
+    learnt_from = load_file(folder / "training.safetensors")["learnt_from"].numpy()
     return Weights(
-        settings, Vocabulary(**vocabulary), **{name: part.to(device) for name, part in parts.items()}
+        settings,
+        Vocabulary(**vocabulary),
+        learnt_from=learnt_from,
+        **{name: part.to(device) for name, part in parts.items()},
     )
 
 

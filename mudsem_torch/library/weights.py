@@ -1,8 +1,10 @@
 """The part of a library that training makes and nothing changes."""
 
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+import numpy as np
 
 from mudsem_torch.blend.model import Blend
 from mudsem_torch.counts import Counts, beside
@@ -24,6 +26,7 @@ class Weights:
     vocabulary: Vocabulary
     model: AnyModel
     codebook: Codebook | None = None
+    learnt_from: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # see `Catalogue.digests`
 
     @property
     def name(self) -> str:

@@ -58,7 +58,10 @@ class Job:
             catalogue, self.training, settings.terms, settings.weighting, min_tracks
         )
         codebook = self.codebook if isinstance(self.model, CountModel) else None  # a blend keeps its own
-        self.weights = Weights(settings.flat(), self.vocabulary, self.model, codebook)
+        learnt_from = np.sort(catalogue.digests()[self.training])
+        if earlier is not None:
+            learnt_from = np.union1d(learnt_from, earlier.weights.learnt_from)
+        self.weights = Weights(settings.flat(), self.vocabulary, self.model, codebook, learnt_from)
 
     def start(self, device: torch.device) -> Fitting:
         self.model.to(device)

@@ -3,12 +3,10 @@
 from typing import Any
 
 import numpy as np
-import pyarrow.compute as pc
 import torch
 
 from mudsem_torch.blend.model import Blend
 from mudsem_torch.data.catalogue import Catalogue
-from mudsem_torch.data.split import TRAIN
 from mudsem_torch.data.vocabulary import Vocabulary
 from mudsem_torch.errors import MudsemError
 from mudsem_torch.library import Library
@@ -28,8 +26,7 @@ def check_fit(earlier: Library, settings: Settings) -> int:
 
 def trained_on(earlier: Library, catalogue: Catalogue) -> np.ndarray:
     """(tracks,) true for those that the earlier model learnt from, which cannot now be held out."""
-    ids = earlier.index.catalogue.tracks["track"].filter(earlier.index.parts == TRAIN)
-    return pc.is_in(catalogue.tracks["track"], ids).to_numpy()
+    return np.isin(catalogue.digests(), earlier.weights.learnt_from)
 
 
 def hand_over(earlier: Library, model: Any, vocabulary: Vocabulary) -> None:

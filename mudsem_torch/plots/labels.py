@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -22,19 +23,21 @@ def label_points(axes: Axes, points: np.ndarray, words: Sequence[str], colours: 
     renderer = FigureCanvasAgg(figure).get_renderer()
     figure.draw_without_rendering()
     taken: list[Bbox] = []
+    on_screen = axes.transData.transform(points)
     for point, word, colour in list(zip(points, words, colours, strict=True))[:MOST_LABELS]:
         label = axes.annotate(
             word, point, (0, 0), textcoords="offset points", color=colour, fontsize=9, parse_math=False
         )
         label.set_in_layout(False)
-        for gap, (x, y) in ((gap, side) for gap in (5, 11) for side in _SIDES):
+        for may_cover_points, gap, (x, y) in product((False, True), (5, 11), _SIDES):
             label.set(
                 position=(gap * x, gap * y),
                 ha=("center", "left", "right")[x],
                 va=("center", "bottom", "top")[y],
             )
             box = label.get_window_extent(renderer).padded(1)
-            if not box.count_overlaps(taken) and axes.bbox.count_contains(box.corners()) == 4:
+            clear = may_cover_points or not box.count_contains(on_screen)
+            if clear and not box.count_overlaps(taken) and axes.bbox.count_contains(box.corners()) == 4:
                 taken.append(box)
                 break
         else:

@@ -1,5 +1,6 @@
 """A sweep's metric against its settings."""
 
+import textwrap
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -19,9 +20,11 @@ def plot_sweep(rows: Sequence[Mapping[str, Any]], settings: Sequence[str], metri
         lines = defaultdict(list)
         for row in rows:
             label = ", ".join(
-                f"{other}={row[other]}" for other in varying if other != name and row[other] is not None
+                f"{other}={_short(row[other])}"
+                for other in varying
+                if other != name and row[other] is not None
             )
-            lines[label.replace("$", r"\$")].append(row)
+            lines[textwrap.fill(label, 45)].append(row)
         for number, (label, points) in enumerate(sorted(lines.items())):
             if name in ("k", "scale") and points[0][name] is None:  # such as a model with no k
                 axes.axhline(points[0]["mean"], color=f"C{number}", linestyle="--", label=label)
@@ -29,7 +32,7 @@ def plot_sweep(rows: Sequence[Mapping[str, Any]], settings: Sequence[str], metri
             numeric = name in ("k", "scale")
             places, means, spreads = zip(
                 *sorted(
-                    (row[name] if numeric else str(row[name]), row["mean"], row["spread"] or 0)
+                    (row[name] if numeric else _short(row[name]), row["mean"], row["spread"] or 0)
                     for row in points
                 ),
                 strict=True,
@@ -53,3 +56,9 @@ def plot_sweep(rows: Sequence[Mapping[str, Any]], settings: Sequence[str], metri
         if len(lines) > 1:
             axes.legend(fontsize=8, frameon=False, loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=2)
     return figure
+
+
+def _short(value: object) -> str:
+    """Of a path, its end."""
+    text = str(value)
+    return (text if len(text) <= 20 else f"…{text[-19:]}").replace("$", r"\$")

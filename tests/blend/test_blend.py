@@ -1,6 +1,7 @@
 import io
 
 import numpy as np
+import pyarrow as pa
 import pytest
 import torch
 from sklearn.linear_model import Ridge
@@ -167,3 +168,24 @@ def test_scoring_just_the_exact_matches_gives_the_same_answer(demo, model, devic
         quick, whole = library.search_many([query]), library.search_many([query, query])[:10]
         assert quick["track"] == whole["track"]
         np.testing.assert_allclose(quick["score"], whole["score"], rtol=1e-5)
+
+
+def test_a_minus_avoids_a_word_and_an_unknown_one_does_no_harm(blend):
+    assert blend.search("jazz -piano") == blend.search("jazz", without="piano") != blend.search("jazz")
+    assert blend.search_many(["dub", "jazz -piano"])["track"].to_pylist()[10:] == tracks(
+        blend.search("jazz -piano")
+    )
+    assert blend.search("jazz", without=["zzzz"]) == blend.search("jazz")
+
+
+def test_exported_terms_score_exported_tracks(blend):
+    found, terms = (
+        blend.export(what).to_pandas().set_index(what[:-1]).dropna() for what in ("tracks", "terms")
+    )
+    genres = blend.tracks.to_pandas().set_index("track")["genre"]
+    assert set(genres[(found @ terms.loc["jazz"]).nlargest(20).index]) == {"jazz"}
+
+
+def test_with_sound_alone_a_few_tracks_still_have_neighbours():
+    features = pa.table({"track": list("abcde")} | {str(at): np.eye(5)[at] for at in range(5)})
+    assert len(ms.train(ms.read_catalogue(features=features)).similar("a")) == 4

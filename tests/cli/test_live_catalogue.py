@@ -79,7 +79,7 @@ def test_adding_audio_to_new_and_known_tracks(mudsem):
     library = ms.load("run")
     assert library.annotate("fresh")[0].tag == "bright"
     found = {row["track"]: (row["audio_status"], row["evidence"]) for row in library.tracks.to_pylist()}
-    assert (found["quiet"], found["hiss5"], found["hiss0"]) == (("ok", True), ("empty", False), ("ok", True))
+    assert (found["quiet"], found["hiss5"], found["hiss0"]) == (("ok", True), ("ok", True), ("ok", True))
 
 
 def test_a_mood_run_takes_new_tracks(mudsem, demo):
@@ -148,7 +148,9 @@ def test_starting_from_an_earlier_run_keeps_its_aspects_and_learns_new_terms(mud
     )
     old.counts.eliminate_zeros()
     earlier = ms.train(old, model, k=16, seed=1)
+    learnt_from = earlier.index.parts == 0
     earlier.save("old")
+    assert mudsem("remove", "old", *(f"--track=demo-{at:04}" for at in range(1, 1500))).code == 0
     assert mudsem("train", f"model={model}", "start_from=old", "out=new").code == 0
     grown = ms.load("new")
     assert "bebop" not in earlier.weights.vocabulary.terms
@@ -160,7 +162,7 @@ def test_starting_from_an_earlier_run_keeps_its_aspects_and_learns_new_terms(mud
         return 1 - (earlier.model.word_components().T.sqrt() @ aspects.sqrt()).amax(1).mean()
 
     assert distance_after_one_pass(start_from=earlier) < distance_after_one_pass() / 2
-    assert not grown.index.parts[:3000][earlier.index.parts == 0].any()
+    assert not grown.index.parts[:3000][learnt_from].any()
     assert f"set model={model} k=16" in mudsem("train", "model=lsa", "start_from=old").err
 
 

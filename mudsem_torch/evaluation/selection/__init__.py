@@ -65,6 +65,8 @@ def selection(
     ):
         raise MudsemError("classes need two or more scales of ratings")
     check_integer("splits", splits, 2)
+    if not (classifiers and directions):
+        raise MudsemError("give at least one classifier and one direction")
     per_class = None if per_class is None else check_integer("per_class", per_class, 1)
     rows, labels = least_ambiguous(
         ratings, features.present, classes, per_class, 2 * check_integer("inner_folds", inner_folds, 2)

@@ -29,15 +29,14 @@ def least_ambiguous(
     clarity = first / second if (values[rows] > 0).all() else first - second
     sizes = np.bincount(labels, minlength=len(classes))
     size = per_class or min(sizes.min(), LARGEST_CLASS)
-    if size < fewest or sizes.min() < size:
-        need = (
-            f"per_class is {size}"
-            if size >= fewest
-            else f"two halves of {fewest // 2} folds need {fewest} of each"
-        )
+    need = f"two halves of {fewest // 2} folds need {fewest} of each"
+    if per_class and per_class < fewest:
+        raise MudsemError(f"per_class is {per_class}, but {need}")
+    if sizes.min() < max(size, fewest):
         raise MudsemError(
-            f"class {classes[int(sizes.argmin())]!r} has {sizes.min()} clips rated highest on it, and {need}. "
-            "Choose other classes, join some as in anger+fear, or change per_class or inner_folds"
+            f"class {classes[int(sizes.argmin())]!r} has {sizes.min()} clips rated highest on it, "
+            f"and {f'per_class is {size}' if per_class else need}. "
+            "Choose other classes, join some as in anger+fear, or lower per_class or inner_folds"
         )
     order = np.argsort(-clarity, kind="stable")
     kept = np.concatenate([order[labels[order] == label][:size] for label in range(len(classes))])
