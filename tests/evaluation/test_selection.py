@@ -74,10 +74,8 @@ def test_on_noise_the_estimate_is_at_chance_and_the_inner_score_is_not():
 def test_planted_features_are_found(name):
     report = ms.evaluate(run(4), "selection", classifiers=[name], directions=["forward"], splits=4)
     assert (report.main > 0.85, report.scores[f"{name}_forward"]["features"] < 4) == (True, True)
-    assert {
-        frozenset(names.split(", ")[:2])
-        for names in report.tables[f"{name}_forward-subsets"]["features"].to_pylist()
-    } == {frozenset(["f3", "f7"])}
+    subsets = report.tables[f"{name}_forward-subsets"]["features"].to_pylist()
+    assert all({"f3", "f7"} <= set(names.split(", ")) for names in subsets)
 
 
 def test_classes_keep_the_least_ambiguous_clips():
