@@ -1,6 +1,6 @@
 """The tag models on real tags beside the simple peers, by the protocols of `evaluate.py` with their defaults.
 
-The blend's design was chosen on the artists of `first_half` alone. The other half confirms it.
+The blend's search and similarity were designed on the artists of `first_half`. The other half confirms them.
 """
 
 from collections.abc import Iterator
