@@ -1,6 +1,6 @@
 """How much memory a training will take."""
 
-LIBRARIES = 0.9e9  # torch, Lightning and Numba
+LIBRARIES = 1.1e9  # torch, Lightning and Numba
 
 
 def training_bytes(model: str, k: int, tracks: int, terms: int, non_zeros: int) -> float:
