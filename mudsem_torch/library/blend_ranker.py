@@ -52,11 +52,9 @@ class BlendRanker(Ranker):
         scores = self._products(
             torch.nn.functional.pad(to_words, (0, self._dense_vectors.shape[1] - to_words.shape[1])), rows
         )
-        at = slice(None) if rows is None else rows.cpu().numpy()
-        (space, links, linked_share, openness), inputs = (
-            self._scales[:, at],
-            self._inputs if rows is None else self._inputs[at],
-        )
+        at = None if rows is None else rows.cpu().numpy()
+        space, links, linked_share, openness = self._scales if at is None else self._scales[:, at]
+        inputs = self._inputs if at is None else self._inputs[at]
         offsets, holders, found = (
             self._holding.indptr,
             self._holding.indices,
@@ -70,7 +68,7 @@ class BlendRanker(Ranker):
             row += 1e-5
             row *= openness
             having = postings.having([self.vocabulary.terms[word]])
-            row[having if rows is None else np.isin(at, having, kind="table")] += OWN_WORD
+            row[having if at is None else np.isin(at, having, kind="table")] += OWN_WORD
         return torch.from_numpy(found).to(model.device)
 
     @cached_property
