@@ -1,6 +1,6 @@
 """`model=slp`: mood from a track's sound, and from its tags where it has them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,8 @@ from mudsem_torch.mood.references import Reference
 from mudsem_torch.mood.slp import SLP
 from mudsem_torch.mood.terms import WordList
 from mudsem_torch.muswords.track_model import Features
+
+Mix = Callable[[float], tuple[Tensor, Tensor]]
 
 
 class LayerMood(TagMood):
@@ -74,7 +76,7 @@ class LayerMood(TagMood):
 
     def place(self, reading: Reading, audio_weight: float | None = None) -> Tensor:
         """The layer, and then the ratings that it predicts."""
-        layer, kinds = self._layer(reading, self.fitted_weight if audio_weight is None else audio_weight)
+        layer, kinds = self._mixer(reading)(self.fitted_weight if audio_weight is None else audio_weight)
         maps: Any = self.to_ratings
         ratings = [
             (torch.stack([part.predict(self._pooled(layer)) for part in scale]) * kinds[..., None]).sum(0)
@@ -82,14 +84,19 @@ class LayerMood(TagMood):
         ]
         return marked(torch.cat([layer, *ratings], dim=1), kinds.any(0))
 
-    def _layer(self, reading: Reading, audio_weight: float) -> tuple[Tensor, Tensor]:
-        """The tracks' positions; and, as (3, tracks), which rest on both sources, on sound, and on tags."""
+    def _mixer(self, reading: Reading) -> Mix:
+        """Predict once from the tags and from the sound, to be mixed under any audio weight."""
         from_tags, from_sound = self.act.transform(reading.moods), self._from_sound(reading)
         tagged, heard = from_tags[:, 0].isfinite(), reading.heard
         from_tags = nn.functional.pad(from_tags.nan_to_num(), (0, from_sound.shape[1] - from_tags.shape[1]))
-        weights = torch.where(tagged & heard, audio_weight, heard.float())
-        kinds = torch.stack([(weights > 0) & (weights < 1), weights == 1, tagged & (weights == 0)])
-        return torch.lerp(from_tags, from_sound, weights[:, None]), kinds
+
+        def mix(audio_weight: float) -> tuple[Tensor, Tensor]:
+            """The positions; and, as (3, tracks), which rest on both sources, on sound, and on tags."""
+            weights = torch.where(tagged & heard, audio_weight, heard.float())
+            kinds = torch.stack([(weights > 0) & (weights < 1), weights == 1, tagged & (weights == 0)])
+            return torch.lerp(from_tags, from_sound, weights[:, None]), kinds
+
+        return mix
 
     def _from_sound(self, reading: Reading) -> Tensor:
         return self.slp.predict(reading.sound)
@@ -121,10 +128,11 @@ class LayerMood(TagMood):
     def _fit_ratings(self, catalogue: Catalogue) -> None:
         """Positions from sound lie closer to the centre than those from tags, so each kind gets a line."""
         reading, ratings = self.read(catalogue), catalogue.measures["ratings"]
+        mix, means = self._mixer(reading), self.as_tensor(ratings.means())
         if self.audio_weight is None:
-            self._fit_weight(reading, self.as_tensor(ratings.means()))
-        layers = [self._layer(reading, weight) for weight in (self.fitted_weight, 1, 0)]
-        for name, values in zip(ratings.names, self.as_tensor(ratings.means()).T, strict=True):
+            self._fit_weight(mix, means)
+        layers = [mix(weight) for weight in (self.fitted_weight, 1, 0)]
+        for name, values in zip(ratings.names, means.T, strict=True):
             maps = nn.ModuleList()
             for kind, (layer, kinds) in enumerate(layers):
                 known = values.isfinite() & kinds[kind]
@@ -140,14 +148,14 @@ class LayerMood(TagMood):
             self.rated.append(column_key(name) if column_key(name) in AXES else name)
             self.scales[self.rated[-1]] = rating_scale(values)
 
-    def _fit_weight(self, reading: Reading, ratings: Tensor) -> None:
+    def _fit_weight(self, mix: Mix, ratings: Tensor) -> None:
         """The weight under which the layer explains most of the ratings, of tracks with tags and sound."""
-        both = self._layer(reading, 0.5)[1][0] & ratings.isfinite().all(1)
+        both = mix(0.5)[1][0] & ratings.isfinite().all(1)
         if both.sum() >= 5 * FEWEST_TRACKS:
-            reading, ratings = reading.select(both.nonzero().squeeze(1)), ratings[both]
+            ratings = ratings[both]
 
             def error(weight: float) -> float:
-                layer = self._pooled(self._layer(reading, weight)[0])
+                layer = self._pooled(mix(weight)[0][both])
                 squares = (Ridge().fit(layer, ratings).predict(layer) - ratings).square()
                 return float((squares / ratings.var(0).clamp(min=1e-12)).sum())
 
