@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from mudsem_torch.blend.links import Links
-from mudsem_torch.blend.model import Blend
+from mudsem_torch.blend.model import Blend, mixed
 from mudsem_torch.blend.neighbours import Neighbours
 from mudsem_torch.blend.sound import Sound
 from mudsem_torch.blend.space import Space
@@ -155,9 +155,7 @@ class BlendFit(Fitting):
         )
 
         def gain(mixture: list[float], worth: float) -> float:
-            scores = torch.einsum("e,etw->tw", experts.new_tensor(mixture), experts[:3])
-            if len(experts) > 3:
-                scores.lerp_(experts[3], _rescaled(shares, worth)[:, None])
+            scores = mixed(experts, mixture, _rescaled(shares, worth))
             best = hits.gather(1, scores.topk(min(10, scores.shape[1])).indices)
             return float(ndcg(best[totals > 0].cpu().numpy(), totals[totals > 0].cpu().numpy()).sum())
 

@@ -108,8 +108,7 @@ class Blend(TrackModel):
     def suggest(self, vectors: Tensor, catalogue: Catalogue, vocabulary: Vocabulary, own: Counts) -> Tensor:
         """(tracks, terms) each term's share of the tags that a track has yet to get."""
         experts, shares = self.experts(vectors, catalogue, vocabulary, own, self.mixture)
-        scores = torch.einsum("e,etw->tw", vectors.new_tensor(self.mixture), experts[:3])
-        return scores if len(experts) == 3 else scores.lerp_(experts[3], shares[:, None])
+        return mixed(experts, self.mixture, shares)
 
     def experts(
         self, vectors: Tensor, catalogue: Catalogue, vocabulary: Vocabulary, own: Counts, wanted: list[float]
@@ -181,3 +180,9 @@ class Blend(TrackModel):
     @cached_property
     def _idf_or_rare(self) -> np.ndarray:
         return np.append(self.idf.cpu().numpy(), np.float32(self.rare_idf))
+
+
+def mixed(experts: Tensor, mixture: list[float], shares: Tensor) -> Tensor:
+    """The three experts on tags by their mixture, and then any sound by its share of each track."""
+    scores = torch.einsum("e,etw->tw", experts.new_tensor(mixture), experts[:3])
+    return scores if len(experts) == 3 else scores.lerp_(experts[3], shares[:, None])
