@@ -67,7 +67,7 @@ def planted_catalogue(tracks: int, tags: int, draws: float = 20) -> ms.Catalogue
 def write_tables(folder: Path, tracks: int, tags: int, draws: float = 60) -> None:
     """tags.csv, tracks.csv, features.parquet and ratings.csv, with ids like the Million Song Dataset's.
 
-    Sixty draws make about 50 rows a track. Genres, artists, features and ratings follow a track's main aspect.
+    Sixty draws make about 50 rows a track. Genres, artists, features and ratings follow its main aspect.
     """
     random, (counts, _, main) = np.random.default_rng(1), planted(tracks, tags, 100, draws)
     ids = pa.array([f"TR{number:016X}" for number in random.integers(2**63, size=tracks).tolist()])

@@ -14,6 +14,7 @@ codebook_threshold: 0.6 # of distance muswords, as a share of the track's best
 out: null # the run's folder, or the sweep's; null is a new one under runs/
 resume: null # a run to continue
 start_from: null # an earlier run of the same model and k, whose aspects are the start
+stream: null # keep the counts on disk while fitting; null does if they would not fit on the device
 then: {} # protocols to run afterwards, each with its options: then.search.split=test
 
 data:
@@ -39,7 +40,7 @@ split: # by artist
 
 trainer: # arguments of Lightning's Trainer
   accelerator: auto
-  devices: 1
+  devices: 1 # on each machine; aspect, blend and som can use several
   max_epochs: null # takes the place of model.max_passes
 
 hydra:

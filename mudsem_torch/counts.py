@@ -1,5 +1,6 @@
 """The sparse matrix that every layer passes around: compressed rows, held as tensors on any device."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,6 +14,8 @@ from torch import Tensor
 from mudsem_torch.errors import MudsemError
 
 SEGMENT_LENGTH = 256
+
+warnings.filterwarnings("ignore", "The given NumPy array is not writable", module=__name__)  # nor written to
 
 
 class Segments(NamedTuple):
@@ -54,7 +57,9 @@ class Counts:
         return self.values.device
 
     def to(self, device: torch.device | str) -> "Counts":
-        return Counts(self.offsets.to(device), self.columns.to(device), self.values.to(device), self.width)
+        if (values := self.values.to(device)) is self.values:
+            return self
+        return Counts(self.offsets.to(device), self.columns.to(device), values, self.width)
 
     def with_values(self, values: Tensor) -> "Counts":
         return replace(self, values=values)
@@ -85,6 +90,10 @@ class Counts:
             first, last = int(offsets[0]), int(offsets[-1])
             return Counts(offsets - first, self.columns[first:last], self.values[first:last], self.width)
         rows = torch.as_tensor(rows, device=self.device)
+        if (
+            self.device.type == "cpu" and len(rows) > 1000
+        ):  # SciPy copies whole rows, with no index for each count
+            return _from_scipy(self.to_scipy()[rows.numpy()])
         lengths = self.offsets[rows + 1] - self.offsets[rows]
         offsets = _offsets(lengths)
         source = (self.offsets[rows] - offsets[:-1]).repeat_interleave(lengths)
@@ -92,15 +101,14 @@ class Counts:
         return self._pick(offsets, source)
 
     def chunks(self, size: int) -> Iterator[tuple[slice, "Counts"]]:
-        """Runs of at most `size` rows, of even length, each with its place in the whole."""
-        parts = -(-len(self) // size)
-        for part in range(parts):
-            rows = slice(len(self) * part // parts, len(self) * (part + 1) // parts)
-            yield rows, self[rows]
+        """Runs of at most `size` rows, each with its place in the whole."""
+        for rows in even_runs(slice(0, len(self)), size):
+            yield rows, self if len(self) <= size else self[rows]
 
     def keep(self, mask: Tensor) -> "Counts":
         """The same shape, with only the non-zeros that `mask` marks."""
-        kept = mask.nonzero().squeeze(1)
+        if (kept := _places(mask)).shape == mask.shape:
+            return self
         return self._pick(torch.searchsorted(kept, self.offsets), kept)
 
     def between(self, start: int, stop: int) -> "Counts":
@@ -113,6 +121,8 @@ class Counts:
         return self.lengths().nonzero().squeeze(1)
 
     def transposed(self) -> "Counts":
+        if self.device.type == "cpu":  # SciPy's counting sort is several times as fast
+            return _from_scipy(self.to_scipy().tocsc().T)
         order = torch.argsort(self.columns, stable=True)
         rows, values = self.row_ids().index_select(0, order), self.values.index_select(0, order)
         return Counts(_offsets(self.rows_per_column()), rows, values, len(self))
@@ -123,7 +133,8 @@ class Counts:
         return dense
 
     def to_scipy(self) -> sparse.csr_array:
-        parts = (part.cpu().numpy() for part in (self.values, self.columns, self.offsets))
+        offsets = self.offsets.int() if self.nnz < 2**31 else self.offsets  # or SciPy would widen the columns
+        parts = (part.cpu().numpy() for part in (self.values, self.columns, offsets))
         return sparse.csr_array(tuple(parts), shape=self.shape)
 
     def __matmul__(self, dense: Tensor) -> Tensor:
@@ -178,10 +189,7 @@ def no_counts(rows: int, width: int) -> Counts:
 def from_dense(matrix: Tensor) -> Counts:
     """The non-zeros of a matrix that needs no checks."""
     flat = matrix.flatten()
-    if matrix.device.type == "cpu":  # NumPy's is several times as fast
-        places = torch.from_numpy(np.flatnonzero(flat.numpy() != 0))
-    else:
-        places = flat.nonzero().squeeze(1)
+    places = _places(flat)
     starts = torch.arange(len(matrix) + 1, device=matrix.device) * matrix.shape[1]
     columns = (places % matrix.shape[1]).int()
     return Counts(torch.searchsorted(places, starts), columns, flat.index_select(0, places), matrix.shape[1])
@@ -203,18 +211,35 @@ def as_counts(matrix: Any) -> Counts:
         if not matrix.has_canonical_format:
             matrix = matrix.copy()
             matrix.sum_duplicates()
-        counts = Counts(
-            torch.from_numpy(np.require(matrix.indptr, np.int64, ["C", "W"])),
-            torch.from_numpy(np.require(matrix.indices, np.int32, ["C", "W"])),
-            torch.from_numpy(np.require(matrix.data, np.float32, ["C", "W"])),
-            matrix.shape[1],
-        )
+        counts = _from_scipy(matrix)
     if counts.nnz == 0:
         return counts
     low, high = (float(bound) for bound in counts.values.aminmax())
     if not 0 <= low <= high < np.inf:
         raise MudsemError(f"counts must be finite and not negative, but they run from {low:g} to {high:g}")
     return counts if low > 0 else counts.keep(counts.values > 0)
+
+
+def even_runs(rows: slice, size: int) -> Iterator[slice]:
+    """Cut a run of rows into runs of at most `size`."""
+    count = rows.stop - rows.start
+    parts = -(-count // size)
+    for part in range(parts):
+        yield slice(rows.start + count * part // parts, rows.start + count * (part + 1) // parts)
+
+
+def _from_scipy(matrix: sparse.csr_array) -> Counts:
+    """Arrays of our own types are shared, so that memory-mapped ones stay on disk."""
+    kinds = (matrix.indptr, np.int64), (matrix.indices, np.int32), (matrix.data, np.float32)
+    offsets, columns, values = (torch.from_numpy(np.ascontiguousarray(*pair)) for pair in kinds)
+    return Counts(offsets, columns, values, matrix.shape[1])
+
+
+def _places(values: Tensor) -> Tensor:
+    """Where a vector is not zero. On the CPU, NumPy finds that several times as fast."""
+    if values.device.type == "cpu":
+        return torch.from_numpy(np.flatnonzero(values.numpy().astype(bool, copy=False)))
+    return values.nonzero().squeeze(1)
 
 
 def _offsets(lengths: Tensor) -> Tensor:

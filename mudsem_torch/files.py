@@ -20,6 +20,12 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def remove_drafts(folder: Path) -> None:
+    """Those that a kill has left behind. The caller is the folder's one writer."""
+    for draft in folder.glob(".*.part"):
+        draft.unlink(missing_ok=True)
+
+
 def flush(path: Path) -> None:
     """Wait until the file is on the disk."""
     with path.open("rb+") as file:
@@ -29,3 +35,9 @@ def flush(path: Path) -> None:
 def write_json(path: Path, value: Any, indent: int | None = 2) -> None:
     with replacing(path) as draft:
         draft.write_text(json.dumps(value, indent=indent, allow_nan=False) + "\n", "utf-8")
+
+
+def cache_folder() -> Path:
+    """For what was measured in audio files, and for counts that are streamed."""
+    default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "mudsem_torch")
+    return Path(os.environ.get("MUDSEM_CACHE") or default).expanduser()

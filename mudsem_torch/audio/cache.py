@@ -14,6 +14,8 @@ import numpy as np
 import safetensors.numpy
 from filelock import FileLock
 
+from mudsem_torch.files import cache_folder
+
 Arrays = dict[str, np.ndarray]
 
 log = logging.getLogger(__name__)
@@ -21,8 +23,7 @@ log = logging.getLogger(__name__)
 
 class Cache:
     def __init__(self) -> None:
-        default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "mudsem_torch")
-        self.folder = Path(os.environ.get("MUDSEM_CACHE") or default).expanduser()
+        self.folder = cache_folder()
 
     def entry(self, path: str, analysis: str) -> Path | None:
         """Where the entry goes for the file as it is now, or None if there is no such file."""

@@ -21,6 +21,7 @@ from mudsem_torch.metrics.ranking import ndcg
 from mudsem_torch.models.base import Fitting, Halves
 from mudsem_torch.models.tfidf import inverse_frequency
 from mudsem_torch.muswords.codebook import Codebook
+from mudsem_torch.workspace import Workspace
 
 SAMPLE, LINKED_SAMPLE = 20_000, 200_000  # tracks at most, for the closed forms
 SOUND_DIMENSIONS, SOUND_LABELS, FEWEST_PAIRED = 32, 300, 4
@@ -40,16 +41,17 @@ class BlendFit(Fitting):
         vocabulary: Vocabulary,
         codebook: Codebook | None,
         scale: float,
+        workspace: Workspace,
     ) -> None:
         self.training, self.validation, self.vocabulary = training, validation, vocabulary
-        self.codebook, self.scale = codebook, scale
+        self.codebook, self.scale, self.workspace = codebook, scale, workspace
         self.waiting: list[Any] = []  # the aspect models that are not finished
         self.current: Fitting | None = None
         if len(vocabulary):
             model.space = Space(model.k, model.seed, model.max_passes).to(model.device)
             self.waiting = model.space.models
             counts = vocabulary.encode(training)
-            self.counts = counts[counts.filled_rows()].to(model.device)
+            self.counts = counts[counts.filled_rows()]
             self.halves = halve_tags(validation, 0)
             self.held_out = Halves(*map(vocabulary.encode, self.halves)) if len(validation) else None
         super().__init__(model, max(len(self.waiting) * model.max_passes, 1))
@@ -83,7 +85,9 @@ class BlendFit(Fitting):
             self._fitting().load_state_dict(state["current"])
 
     def _fitting(self) -> Fitting:
-        self.current = self.current or self.waiting[0].start_fit(self.counts, self.held_out)
+        self.current = self.current or self.waiting[0].start_fit(
+            self.counts, self.held_out, 0, self.workspace
+        )
         return self.current
 
     def _step(self) -> dict[str, float]:
@@ -110,7 +114,10 @@ class BlendFit(Fitting):
         sample = training.select(order[:SAMPLE])
         raw = self.vocabulary.encode(sample, "raw").to(model.device)
         model.space.finish(self.vocabulary.weigh(raw), raw)
-        model.idf, model.usual_length = inverse_frequency(self.counts), self.counts.nnz / len(self.counts)
+        model.idf, model.usual_length = (
+            inverse_frequency(self.counts).to(model.device),
+            self.counts.nnz / len(self.counts),
+        )
         model.rare_idf = float(model.idf.max())
         fewest = int(self.counts.rows_per_column().min())
         linked = sample if len(order) <= SAMPLE else training.select(order[:LINKED_SAMPLE])

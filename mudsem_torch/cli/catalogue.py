@@ -155,14 +155,14 @@ def compare(
     """
     import pyarrow as pa
 
-    from mudsem_torch.cli import sweeps
+    from mudsem_torch.cli import comparing
     from mudsem_torch.plots import save_figure
     from mudsem_torch.plots.sweep import plot_sweep
 
     folder = folder.expanduser()
     for config in folder.rglob("config.yaml"):
         check_out(out, form, config.parent)
-    rows, settings, metric = sweeps.compare(folder, metric)
+    rows, settings, metric = comparing.compare(folder, metric)
     notes().info("Comparing %s", metric)
     text = [name for name in settings if name not in ("k", "scale")]
     shown = [row | {name: None if row[name] is None else str(row[name]) for name in text} for row in rows]

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -44,9 +45,18 @@ def plain_errors() -> Iterator[None]:
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         raise SystemExit(141) from None
-    except (MudsemError, OSError, MemoryError) as error:
-        log.error("%s", str(error) or "out of memory")
-        raise SystemExit(1) from None
-    except KeyboardInterrupt:
-        log.error("interrupted")
+    except KeyboardInterrupt as interruption:
+        log.error("%s", str(interruption) or "interrupted")
         raise SystemExit(130) from None
+    except Exception as error:
+        if not (message := explain(error)):
+            raise
+        log.error("%s", message)
+        raise SystemExit(1) from None
+
+
+def explain(error: Exception) -> str | None:
+    """The message for the user, unless the fault is ours."""
+    if isinstance(error, MemoryError) or re.search(r"allocate memory|out of memory|bad_alloc", str(error)):
+        return f"out of memory. {error}"
+    return str(error) if isinstance(error, MudsemError | OSError) else None

@@ -97,7 +97,7 @@ def search(
 
     Example: mudsem search runs/mine "sad piano" --without vocals --explain
     """
-    from mudsem_torch.data.formats import read_lines
+    from mudsem_torch.data.opening import read_lines
 
     one_of({"the words to look for": words, "--queries": queries})
     check_out(out, form, run, queries)

@@ -15,7 +15,7 @@ import pyarrow.parquet
 from rich.cells import cell_len
 
 from mudsem_torch.cli.console import printable
-from mudsem_torch.data.formats import guard_formula
+from mudsem_torch.data.cells import guard_formula
 from mudsem_torch.errors import MudsemError
 from mudsem_torch.files import replacing
 from mudsem_torch.records import records, rows_of

@@ -1,27 +1,26 @@
 """A run folder's own records: its config and its metrics."""
 
 import json
+import re
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 import yaml
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from mudsem_torch.errors import MudsemError
-from mudsem_torch.files import replacing, write_json
+from mudsem_torch.files import remove_drafts, replacing, write_json
 
-CONFIG, METRICS = "config.yaml", "metrics.json"
-DATA_PATHS = (
-    "tags",
-    "tracks",
-    "audio",
-    "features",
-    "ratings",
-    "root",
-)  # the keys under `data` that hold paths
-MODEL_PATHS = ("moods", "reference", "genre_terms")  # the keys under `model` that may
+CONFIG, METRICS, SWEEP = "config.yaml", "metrics.json", "multirun.yaml"
+DATA_PATHS = ("tags", "tracks", "audio", "features", "ratings", "root")  # the keys under `data` with paths
+MODEL_PATHS = ("moods", "reference", "genre_terms")  # the keys under `model` that may have one
+SOURCES = ("name", *DATA_PATHS, "columns", "scales")
+DATA_SETTINGS = ("terms", "weighting", "min_tracks", "min_words", "descriptors")
+SETTINGS = ("k", "seed", "scale", "muswords", "codebook_size", "codebook_threshold", "split")
 
 
 def new_folder() -> Path:
@@ -32,22 +31,64 @@ def new_folder() -> Path:
 
 
 def check_empty(folder: Path) -> None:
-    """A sweep whose jobs all failed leaves just Hydra's record of it, which does not count."""
+    """What a run or a sweep leaves if it fails before it begins does not count."""
     if folder.exists() and (
-        not folder.is_dir() or any(path.name != "multirun.yaml" for path in folder.iterdir())
+        not folder.is_dir()
+        or any(not re.match(rf"{SWEEP}|\.running|\.{CONFIG}", path.name) for path in folder.iterdir())
     ):
-        advice = f", or continue that run with resume={folder}" * (folder / CONFIG).exists()
+        advice = f", or continue that run with resume={folder}" * has_begun(folder)
         raise MudsemError(f"{folder} already holds something. Choose another out={advice}")
 
 
-def claim(folder: Path) -> None:
-    """Make the folder ours. Of two runs that start at once, just one gets it."""
-    check_empty(folder)
+def has_begun(folder: Path) -> bool:
+    return (folder / CONFIG).exists()
+
+
+@contextmanager
+def claim(folder: Path, resumed: bool) -> Iterator[None]:
+    """Be the one process that trains in the folder. If it is cut short, say how to go on."""
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        (folder / CONFIG).touch(exist_ok=False)
-    except FileExistsError:
-        raise MudsemError(f"another run has just taken {folder}. Choose another out=") from None
+        lock = FileLock(folder / ".running").acquire(timeout=0)
+    except Timeout:
+        raise MudsemError(f"another process is training in {folder}") from None
+    with lock:
+        if not resumed:
+            check_empty(folder)
+        remove_drafts(folder)
+        try:
+            yield
+        except KeyboardInterrupt:
+            raise KeyboardInterrupt(f"interrupted. Continue with resume={folder}") from None
+        except OSError as error:
+            if isinstance(error, BrokenPipeError):
+                raise
+            raise MudsemError(f"{error}. Put that right, and continue with resume={folder}") from None
+
+
+def settings_of(config: dict[str, Any]) -> dict[str, Any]:
+    """What decides the model, but for the trainer's limit on passes, by dotted name."""
+    flat: dict[str, Any] = {}
+    for key, value in config.items():
+        if key not in ("record", "trainer", "stream", "then"):
+            inner = value if isinstance(value, dict) else {"name": value}
+            flat |= {key if name == "name" else f"{key}.{name}": setting for name, setting in inner.items()}
+    return flat
+
+
+def differences(one: dict[str, Any], other: dict[str, Any]) -> list[str]:
+    """The settings and kinds of data in which two runs differ. Data is known by content, not by path."""
+    ours, theirs = (
+        {
+            name: value
+            for name, value in settings_of(config).items()
+            if name.removeprefix("data.") not in DATA_PATHS
+        }
+        | config["record"]["hashes"]
+        | {"trainer.max_epochs": config["trainer"].get("max_epochs")}
+        for config in (one, other)
+    )
+    return [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
 
 
 def write_config(folder: Path, config: dict[str, Any]) -> None:
@@ -70,7 +111,8 @@ def read_config(folder: Path) -> dict[str, Any]:
 def belongs_to_run(path: Path, run: Path) -> bool:
     """Whether a file is one that training or evaluation made or read. Both paths are resolved."""
     run = run.parent if (run / "manifest.json").exists() and run.name == "model" else run
-    kept = [run / name for name in (CONFIG, METRICS, "checkpoint.ckpt", "model", "evaluation", "tensorboard")]
+    kept = [run / name for name in (CONFIG, METRICS, "model", "evaluation", "tensorboard")]
+    kept += run.glob("checkpoint*.ckpt")
     kept += [run] * (run / "manifest.json").exists()
     if (run / CONFIG).exists() and path.exists():
         data = read_config(run)["data"]

@@ -9,9 +9,9 @@ from xml.etree import ElementTree
 import numpy as np
 
 from mudsem_torch.data.catalogue import Source, Taggings
-from mudsem_torch.data.formats import decode, read_bytes
 from mudsem_torch.data.measures import NumericRows
 from mudsem_torch.data.numeric_table import LARGEST
+from mudsem_torch.data.opening import read_bytes, read_text
 from mudsem_torch.data.text import clean
 from mudsem_torch.errors import MudsemError, some
 
@@ -50,7 +50,7 @@ def read_arff(roots: list[Path]) -> Source:
 def _parse(file: Path) -> tuple[list[str], list[str], dict[int, list[str]]]:
     """The attributes' names and types, and the cells on each line of data."""
     names, kinds, rows = [], [], {}
-    for number, line in enumerate(map(str.strip, decode(read_bytes(file), str(file)).splitlines()), 1):
+    for number, line in enumerate(map(str.strip, read_text(file).splitlines()), 1):
         if attribute := _ATTRIBUTE.match(line):
             names.append((attribute[1] or attribute[2] or attribute[3] or "").replace("\\'", "'"))
             kinds.append(attribute[4].lower())

@@ -3,19 +3,22 @@
 import hashlib
 import zlib
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 
 from mudsem_torch.data.measures import Measures, NumericRows, find_columns
 from mudsem_torch.data.text import clean, tag_key, terms_of
 from mudsem_torch.errors import MudsemError, UnknownTrack
 
+LONGEST_NAME = 1000  # characters of an id or a tag
 DETAILS = ("artist", "title", "genre", "path")
 
 Details = dict[str, dict[str, str]]  # for each of DETAILS, its value by track id
@@ -41,6 +44,15 @@ class Taggings(NamedTuple):
         ]
         rows, columns, counts = np.array(entries, dtype=np.float64).reshape(-1, 3).T
         return cls(list(tagged), [clean(tag) for tag in tags], rows.astype(int), columns.astype(int), counts)
+
+    def without_zeros(self) -> "Taggings":
+        """Less the entries with no count or no tag."""
+        kept = self.counts > 0
+        if "" in self.tags:
+            kept &= np.array(list(map(bool, self.tags)))[self.columns]
+        if kept.all():
+            return self
+        return self._replace(rows=self.rows[kept], columns=self.columns[kept], counts=self.counts[kept])
 
 
 class Source(NamedTuple):
@@ -228,19 +240,22 @@ def build_catalogue(
 ) -> Catalogue:
     """Join the sources' tracks with those in `also`. Spellings of a tag merge, and repeats add up."""
     numbers = {name: parts for name, parts in (numbers or {}).items() if parts}
-    listed = [part.tracks for part in taggings] + [
-        part.tracks for parts in numbers.values() for part in parts
-    ]
-    ids = sorted(set(also).union(*listed))
-    row_of = {track: row for row, track in enumerate(ids)}
-    columns = {name: [(details or {}).get(name, {}).get(track) or None for track in ids] for name in DETAILS}
-    tracks = pa.table(
-        {name: pa.array(cells, pa.string()) for name, cells in {"track": ids, **columns}.items()}
-    )
+    listed = [_texts(part.tracks) for part in (*taggings, *chain(*numbers.values()))]
+    ids = pa.chunked_array([*listed, _texts(also)]).unique().sort()
+    _check_lengths("track id", ids)
+    rows = iter([pc.index_in(tracks, ids).to_numpy() for tracks in listed])
+    columns = {"track": ids}
+    for name in DETAILS:
+        given = (details or {}).get(name, {})
+        cells = _texts(cell or None for cell in given.values())
+        columns[name] = cells.take(pc.index_in(ids, _texts(given)))
 
+    taggings = [part.without_zeros() for part in taggings]
     uses: dict[str, int] = {}
     for part in taggings:
-        used = np.bincount(part.columns[part.counts > 0], minlength=len(part.tags))
+        _check_lengths("tag", _texts(part.tags))
+        used = np.zeros(len(part.tags), int)
+        np.add.at(used, part.columns, 1)
         for tag, count in zip(part.tags, used.tolist(), strict=True):
             uses[tag] = uses.get(tag, 0) + count
     keys = {tag: tag_key(tag) for tag in sorted(uses, key=lambda tag: (uses[tag], tag)) if tag and uses[tag]}
@@ -249,23 +264,35 @@ def build_catalogue(
 
     counts = sparse.csr_array((len(ids), len(spellings)), dtype=np.float32)
     for part in taggings:
-        rows = np.array([row_of[track] for track in part.tracks], np.int32)[part.rows]
-        tags = np.array([column_of[keys[tag]] if tag in keys else -1 for tag in part.tags], np.int32)[
-            part.columns
-        ]
-        kept = (tags >= 0) & (part.counts > 0)
-        counts += sparse.csr_array(
-            (part.counts[kept].astype(np.float32), (rows[kept], tags[kept])), counts.shape
+        tags = np.array([column_of[keys[tag]] if tag in keys else -1 for tag in part.tags], np.int32)
+        places = next(rows)[part.rows], tags[part.columns]
+        own = sparse.csr_array((part.counts.astype(np.float32, copy=False), places), counts.shape)
+        counts = counts + own if counts.nnz else own
+    measures = {name: _stack(parts, rows, len(ids)) for name, parts in numbers.items()}
+    return Catalogue(pa.table(columns), list(spellings.values()), counts, measures=measures)
+
+
+def _texts(values: Iterable[str | None]) -> pa.Array:
+    try:
+        return pa.array(list(values), pa.string())
+    except UnicodeError as error:
+        raise MudsemError(f"{error.args[1][:60]!a} is not valid Unicode") from None
+
+
+def _check_lengths(what: str, texts: pa.Array) -> None:
+    if len(long := texts.filter(pc.greater(pc.utf8_length(texts), LONGEST_NAME))):
+        text = long[0].as_py()
+        raise MudsemError(
+            f"the {what} {text[:40]!r}... has {len(text):,} characters; the limit is {LONGEST_NAME:,}"
         )
-    measures = {name: _stack(parts, row_of) for name, parts in numbers.items()}
-    return Catalogue(tracks, list(spellings.values()), counts, measures=measures)
 
 
-def _stack(parts: Sequence[NumericRows], row_of: Mapping[str, int]) -> Measures:
+def _stack(parts: Sequence[NumericRows], rows: Iterator[np.ndarray], tracks: int) -> Measures:
+    """`rows` gives each part's tracks' rows in the catalogue."""
     names = parts[0].names
-    owners = [np.array([row_of[track] for track in part.tracks])[part.rows] for part in parts]
+    owners = [next(rows)[part.rows] for part in parts]
     values = [
         part.values if part.names == names else part.values[:, find_columns(part.names, names, "every table")]
         for part in parts
     ]
-    return Measures.of(names, np.concatenate(owners), np.concatenate(values), len(row_of))
+    return Measures.of(names, np.concatenate(owners), np.concatenate(values), tracks)

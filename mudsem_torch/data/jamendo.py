@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from mudsem_torch.data.catalogue import Source, Taggings
-from mudsem_torch.data.formats import decode, read_bytes
+from mudsem_torch.data.opening import read_text
 from mudsem_torch.errors import MudsemError
 
 _HEADER = ["TRACK_ID", "ARTIST_ID", "ALBUM_ID", "PATH", "DURATION", "TAGS"]
@@ -21,7 +21,7 @@ def read_jamendo(roots: list[Path]) -> Source:
     tagged: dict[str, dict[str, float]] = {}
     artists, paths = {}, {}
     for file in files:
-        header, *lines = decode(read_bytes(file), str(file)).splitlines() or [""]
+        header, *lines = read_text(file).splitlines() or [""]
         if header.split() != _HEADER:
             raise MudsemError(f"{file}, line 1: expected MTG-Jamendo's header, {' '.join(_HEADER)}")
         for number, line in enumerate(lines, 2):

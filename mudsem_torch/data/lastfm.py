@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePath
 
 from mudsem_torch.data.catalogue import Source, Taggings
-from mudsem_torch.data.formats import read_bytes
+from mudsem_torch.data.opening import read_bytes
 from mudsem_torch.data.text import clean
 from mudsem_torch.errors import MudsemError
 

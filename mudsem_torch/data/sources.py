@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,13 +12,14 @@ import numpy as np
 from mudsem_torch.data.arff import read_arff
 from mudsem_torch.data.audio_files import match_audio
 from mudsem_torch.data.catalogue import DETAILS, Catalogue, Details, Source, Taggings, build_catalogue
+from mudsem_torch.data.cells import unguard_formula
 from mudsem_torch.data.columns import ColumnNames, Schema
 from mudsem_torch.data.demo import demo_sources
-from mudsem_torch.data.formats import read_lines, unguard_formula
 from mudsem_torch.data.jamendo import read_jamendo
 from mudsem_torch.data.lastfm import read_lastfm
 from mudsem_torch.data.measures import NumericRows
 from mudsem_torch.data.numeric_table import read_numeric
+from mudsem_torch.data.opening import read_lines
 from mudsem_torch.data.table import Table
 from mudsem_torch.data.tags_table import TAGS, read_tags
 from mudsem_torch.errors import MudsemError, check_choice, some
@@ -40,7 +42,7 @@ class Sources(NamedTuple):
     generated: bool = False
 
     def catalogue(self) -> Catalogue:
-        also = set(self.details.get("path", ())).union(*self.ids.values())
+        also = chain(self.details.get("path", ()), self.ids.get("tracks", ()))
         return replace(
             build_catalogue(self.taggings, self.details, self.numbers, also), generated=self.generated
         )
@@ -133,7 +135,7 @@ def read_sources(
         ids["audio files"] = {track for track, path in details["path"].items() if Path(path).exists()}
         if not ids["audio files"]:
             raise MudsemError(f"none of the tracks' files exists: {some(details['path'].values(), 3)}")
-    _check_overlap({kind: tracks for kind, tracks in ids.items() if tracks.isdisjoint(known)})
+    _check_overlap({kind: tracks for kind, tracks in ids.items() if not known or tracks.isdisjoint(known)})
     return Sources(taggings, details, numbers, ids)
 
 
@@ -154,25 +156,30 @@ def _read_details(tables: list[Table], details: Details) -> None:
         for table in (table for table in tables if detail in table):
             ids, cells = table.ids, table.text(detail)
             given = np.flatnonzero(~cells.blank())
-            pairs = ids.codes[given].astype(np.int64) * len(cells.values) + cells.codes[given]
-            for row in np.sort(given[np.unique(pairs, return_index=True)[1]]).tolist():
-                track, value = ids.values[ids.codes[row]], cells.values[cells.codes[row]]
+            rows = given[
+                np.unique(
+                    ids.codes[given].astype(np.int64) * len(cells.values) + cells.codes[given],
+                    return_index=True,
+                )[1]
+            ]
+            rows.sort()
+            for row, track, value in zip(rows.tolist(), ids.at(rows), cells.at(rows), strict=True):
                 if found.setdefault(track, value) != value:
                     raise table.error(
                         row, detail, f"differs from {found[track]!r}, given earlier for {track!r}"
                     )
-        details[detail] = details.get(detail, {}) | found
+        details[detail] = details[detail] | found if details.get(detail) else found
 
 
-def _check_overlap(ids: Mapping[str, Collection[str]]) -> None:
+def _check_overlap(ids: Mapping[str, set[str]]) -> None:
     """Each source must share a track with the first, or with another that does, and so on."""
-    apart = {kind: set(tracks) for kind, tracks in ids.items() if tracks}
+    apart = {kind: tracks for kind, tracks in ids.items() if tracks}
     first = next(iter(apart), "")
-    joined = set(known := apart.pop(first, set()))
-    while linked := [kind for kind, tracks in apart.items() if not joined.isdisjoint(tracks)]:
-        joined.update(*map(apart.pop, linked))
-    for kind, tracks in apart.items():
+    joined = [apart.pop(first, set())]
+    while linked := [kind for kind, tracks in apart.items() if not all(map(tracks.isdisjoint, joined))]:
+        joined += map(apart.pop, linked)
+    if kind := next(iter(apart), None):
         raise MudsemError(
-            f"the {first} and the {kind} share no track id. The {first} have {some(sorted(known), 3)}; "
-            f"the {kind} have {some(sorted(tracks), 3)}"
+            f"the {first} and the {kind} share no track id. The {first} have {some(sorted(joined[0]), 3)}; "
+            f"the {kind} have {some(sorted(apart[kind]), 3)}"
         )

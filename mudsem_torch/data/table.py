@@ -1,7 +1,8 @@
 """The one reader of users' tables: our columns, as clean text or numbers, with errors that give the line."""
 
 import os
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterator, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,8 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mudsem_torch.data.cells import unguard_formula
 from mudsem_torch.data.columns import ColumnNames, Schema
-from mudsem_torch.data.formats import read_cells, unguard_formula
+from mudsem_torch.data.formats import read_cells
 from mudsem_torch.data.numbers import parse_numbers
 from mudsem_torch.data.text import clean
 from mudsem_torch.errors import MudsemError
@@ -27,7 +29,10 @@ class Coded(NamedTuple):
 
     def where(self, flags: Sequence[bool]) -> np.ndarray:
         """(rows,) a flag for each value, as a flag for each row."""
-        return np.array(flags, dtype=bool)[self.codes]
+        return np.array(flags, dtype=bool)[self.codes] if any(flags) else np.zeros(len(self.codes), bool)
+
+    def at(self, rows: np.ndarray) -> Iterator[str]:
+        return map(self.values.__getitem__, self.codes[rows].tolist())
 
     def blank(self) -> np.ndarray:
         return self.where([not value for value in self.values])
@@ -77,7 +82,7 @@ class Table:
         cells = self.cells(column)
         if self._cells.point_is_decimal:
             try:
-                numbers = pc.cast(cells, pa.float64(), safe=False).to_numpy()
+                numbers = _converted(cells, pa.float64()).to_numpy()
                 if np.isfinite(numbers).sum() == len(cells) - cells.null_count:
                     return numbers
             except pa.ArrowException:
@@ -103,14 +108,19 @@ class Table:
         return self.positions[column] if isinstance(column, str) else column
 
     def _code(self, column: str | int) -> Coded:
+        cells = self.cells(column)
         try:
-            text = pc.cast(self.cells(column), pa.large_string()).fill_null("")
+            if not pa.types.is_dictionary(cells.type) or cells.null_count:
+                cells = pc.dictionary_encode(_converted(cells, pa.large_string()).fill_null(""))
+            encoded = cells.combine_chunks()
+            texts = encoded.dictionary.cast(pa.large_string()).to_pylist()
         except pa.ArrowException:
             raise self.error(0, column, "is neither text nor a number") from None
-        encoded = pc.dictionary_encode(text).combine_chunks()
-        values = [clean(value) for value in encoded.dictionary.to_pylist()]
-        values = [unguard_formula(value) for value in values]
-        return Coded(values, encoded.indices.to_numpy())
+        codes, used = encoded.indices.to_numpy(), np.zeros(len(texts), bool)
+        used[codes] = True
+        if not used.all():  # as in a data frame's categories, or when rows are skipped
+            texts, codes = list(compress(texts, used)), (used.cumsum(dtype=np.int32) - 1)[codes]
+        return Coded([unguard_formula(clean(text)) for text in texts], codes)
 
     def _drop_empty_rows(self) -> Coded:
         """Find the rows that count, and return their ids."""
@@ -128,7 +138,7 @@ class Table:
                 )
         if skipped.all():
             raise MudsemError(f"{self.name} has a header but no rows")
-        self._refuse_summary(int(np.flatnonzero(~skipped)[-1]))
+        self._refuse_summary(len(skipped) - 1 - int(skipped[::-1].argmin()))
         if not skipped.any():
             return tracks
         self._rows = np.flatnonzero(~skipped)
@@ -145,3 +155,12 @@ class Table:
     def _texts(self, row: int) -> list[str]:
         cells = (column[row].as_py() for column in self._cells.columns)
         return ["" if cell is None else str(cell).strip() for cell in cells]
+
+
+def _converted(cells: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
+    """Coded cells are converted once for each value."""
+    if pa.types.is_dictionary(cells.type):
+        return pa.chunked_array(
+            [part.dictionary.cast(kind, safe=False).take(part.indices) for part in cells.chunks], kind
+        )
+    return cells.cast(kind, safe=False)

@@ -51,9 +51,11 @@ def _counts(table: Table) -> np.ndarray:
                 some(ignored),
             )
         return np.ones(len(table.ids.codes), np.float32)
-    counts = np.nan_to_num(table.numbers("count"), nan=1)
+    counts = table.numbers("count")
     for row in np.flatnonzero((counts < 0) | (counts > LARGEST_COUNT)).tolist():
         raise table.error(row, "count", "is negative" if counts[row] < 0 else f"is over {LARGEST_COUNT:g}")
+    counts = counts.astype(np.float32)
+    counts[np.isnan(counts)] = 1
     return counts
 
 
@@ -90,7 +92,7 @@ def _literal(text: str) -> list[Any] | dict[Any, Any] | None:
         try:
             if isinstance(value := parse(text), list | dict):
                 return value
-        except (ValueError, TypeError, SyntaxError, RecursionError):
+        except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
             continue
     return None
 

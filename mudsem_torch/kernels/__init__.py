@@ -18,13 +18,13 @@ _MODULES = {"torch": "reference", "numba": "cpu", "triton": "cuda"}
 _HAS_TRITON = find_spec("triton") is not None
 
 
-def backend_for(counts: Counts) -> str:
-    """Name the back end that `expected_counts` takes for these counts."""
-    if counts.nnz <= SMALL_NNZ:
+def backend_for(non_zeros: int, device: torch.device) -> str:
+    """Name the back end that `expected_counts` takes."""
+    if non_zeros <= SMALL_NNZ:
         return "torch"
-    if counts.device.type == "cpu":
+    if device.type == "cpu":
         return "numba"
-    return "triton" if counts.device.type == "cuda" and _HAS_TRITON else "torch"
+    return "triton" if device.type == "cuda" and _HAS_TRITON else "torch"
 
 
 def expected_counts(
@@ -39,7 +39,9 @@ def expected_counts(
     (m, k), added into `add_to` if that is given, and `predicted` (non-zeros,). The transposed counts with
     the factors swapped give the sums along each column. No array of non-zeros by k is ever made.
     """
-    kernel = importlib.import_module(f"{__name__}.{_MODULES[backend or backend_for(counts)]}")
+    kernel = importlib.import_module(
+        f"{__name__}.{_MODULES[backend or backend_for(counts.nnz, counts.device)]}"
+    )
     return kernel.expected_counts(counts, rows.contiguous(), columns.contiguous(), add_to)
 
 

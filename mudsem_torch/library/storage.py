@@ -161,54 +161,62 @@ def _read_weights(folder: Path, device: torch.device) -> Weights:
     )
 
 
-def _write_index(folder: Path, index: Index) -> None:
-    catalogue, postings, vectors = index.catalogue, index.postings, index.vectors
+def write_catalogue(
+    folder: Path, catalogue: Catalogue, tensors: dict[str, Any] | None = None, **names: Any
+) -> None:
+    """An index adds its own `tensors` and `names`."""
     counts = catalogue.counts.indptr, catalogue.counts.indices, catalogue.counts.data
-    tensors = {"parts": index.parts} | {f"postings.{name}": getattr(postings, name) for name in _POSTINGS}
+    tensors = (tensors or {}) | {f"counts.{name}": part for name, part in zip(_CSR, counts, strict=True)}
     for name, measures in catalogue.measures.items():
         tensors |= {f"{name}.offsets": measures.offsets.copy(), f"{name}.values": measures.values}
-    tensors |= {f"counts.{name}": part for name, part in zip(_CSR, counts, strict=True)}
-    if isinstance(vectors, Counts):
-        _write_tensors(
-            folder / "vectors.safetensors", {name: getattr(vectors, name) for name in (*_CSR, "width")}
-        )
-    else:
-        _write_tensors(folder / "vectors.safetensors", {"vectors": vectors})
     _write_tensors(folder / "index.safetensors", tensors)
     pq.write_table(catalogue.tracks, folder / "tracks.parquet")
-    names = {
-        "generated": catalogue.generated,
-        "edited": index.edited,
-        "tags": catalogue.tags,
-        "terms": postings.terms,
-    }
+    names |= {"generated": catalogue.generated, "tags": catalogue.tags}
     names["measures"] = {name: measures.names for name, measures in catalogue.measures.items()}
     write_json(folder / "names.json", names, indent=None)
 
 
-def _read_index(folder: Path, device: torch.device) -> Index:
-    """Tensors are mapped, not read, so a query pays only for those that it touches."""
+def read_catalogue(folder: Path) -> Catalogue:
+    return _read_catalogue(folder)[0]
+
+
+def _read_catalogue(folder: Path) -> tuple[Catalogue, dict[str, Any], dict[str, Any]]:
+    """With all the arrays and names. Tensors are mapped, not read, so processes share them."""
     arrays = {name: tensor.numpy() for name, tensor in load_file(folder / "index.safetensors").items()}
     names = json.loads((folder / "names.json").read_bytes())
     with pa.OSFile(str(folder / "tracks.parquet")) as file:
         tracks = pq.ParquetFile(file).read().combine_chunks()
     offsets, columns, values = (arrays[f"counts.{name}"] for name in _CSR)
     counts = sparse.csr_array((values, columns, offsets), (tracks.num_rows, len(names["tags"])))
-    stored = load_file(folder / "vectors.safetensors")
-    vectors = stored["vectors"] if "vectors" in stored else Counts(width=int(stored.pop("width")), **stored)
-    if len(vectors) != tracks.num_rows:
-        raise ValueError(f"{len(vectors):,} vectors for {tracks.num_rows:,} tracks")
-    postings = Postings(names["terms"], *(arrays[f"postings.{name}"] for name in _POSTINGS))
     measures = {
         name: Measures(columns, arrays[f"{name}.offsets"], arrays[f"{name}.values"])
         for name, columns in names["measures"].items()
     }
-    catalogue = Catalogue(tracks, names["tags"], counts, names["generated"], measures)
+    return Catalogue(tracks, names["tags"], counts, names["generated"], measures), arrays, names
+
+
+def _write_index(folder: Path, index: Index) -> None:
+    postings, vectors = index.postings, index.vectors
+    tensors = {"parts": index.parts} | {f"postings.{name}": getattr(postings, name) for name in _POSTINGS}
+    write_catalogue(folder, index.catalogue, tensors, edited=index.edited, terms=postings.terms)
+    sparse_parts = isinstance(vectors, Counts) and {name: getattr(vectors, name) for name in (*_CSR, "width")}
+    _write_tensors(folder / "vectors.safetensors", sparse_parts or {"vectors": vectors})
+
+
+def _read_index(folder: Path, device: torch.device) -> Index:
+    catalogue, arrays, names = _read_catalogue(folder)
+    stored = load_file(folder / "vectors.safetensors")
+    vectors = stored["vectors"] if "vectors" in stored else Counts(width=int(stored.pop("width")), **stored)
+    if len(vectors) != len(catalogue):
+        raise ValueError(f"{len(vectors):,} vectors for {len(catalogue):,} tracks")
+    postings = Postings(names["terms"], *(arrays[f"postings.{name}"] for name in _POSTINGS))
     return Index(catalogue, arrays["parts"], vectors.to(device), postings, names["edited"])
 
 
 def _write_tensors(path: Path, tensors: dict[str, Any]) -> None:
+    path.touch()
+    usual = path.stat().st_mode
     save_file(
         {name: torch.as_tensor(value, device="cpu").contiguous() for name, value in tensors.items()}, path
     )
-    shutil.copymode(path.parent.parent / LOCK, path)  # safetensors lets only the owner read it
+    path.chmod(usual)  # safetensors lets only the owner read it

@@ -8,10 +8,11 @@ from torch.nn.functional import normalize
 
 from mudsem_torch.counts import Counts, as_counts
 from mudsem_torch.errors import MudsemError, check_choice, check_flag, check_integer, check_number
-from mudsem_torch.kernels import backend_for
+from mudsem_torch.kernels import backend_for, shard_size
 from mudsem_torch.models import em
 from mudsem_torch.models.aspect_fit import OneStage, TwoStages, has_two_sides
 from mudsem_torch.models.base import FactorModel, Fitting, Halves
+from mudsem_torch.workspace import Workspace
 
 PLAIN_EM: dict[str, Any] = {
     "start": "random",
@@ -32,7 +33,7 @@ class AspectModel(FactorModel):
     Args:
         k: the number of aspects.
         start: "clusters" (spherical k-means of the tracks) or "random".
-        cross_fit: explain each half of a track's words with the P(z|t) of the other; see `em.make_shards`.
+        cross_fit: explain each half of a track's words with the P(z|t) of the other; see `Shards`.
         track_prior: pseudo-counts added to each track, shared evenly among the aspects.
         word_prior: pseudo-counts added to each word in each aspect.
         beta: the inverse temperature of tempered EM (Hofmann 2001); 1 is plain.
@@ -46,9 +47,8 @@ class AspectModel(FactorModel):
 
     search_methods = ("likelihood", "latent", "words")
 
-    warm_start: Tensor | None = (
-        None  # (words, k) an earlier P(w|z) to start from; rows of zeros are new words
-    )
+    sharded = True
+    warm_start: Tensor | None = None  # (words, k) an earlier P(w|z); rows of zeros are new words
     count_unit: Tensor  # () the mean non-zero training count
     fitted_beta: Tensor  # () where cooling ended
 
@@ -116,21 +116,24 @@ class AspectModel(FactorModel):
         return math.exp(-float(em.mean_log_likelihood(hidden, vectors, self.word_given_aspect)))
 
     def backend(self, counts: Counts) -> str:
-        return backend_for(counts)
+        return backend_for(counts.nnz, self.device)
 
-    def _start_fit(self, counts: Counts, validation: Halves | None) -> Fitting:
+    def _start_fit(self, counts: Counts, validation: Halves | None, workspace: Workspace) -> Fitting:
         two_stages = self.stages == 2 and has_two_sides(counts, self)
-        return (TwoStages if two_stages else OneStage)(self, counts, validation)
+        return (TwoStages if two_stages else OneStage)(self, counts, validation, workspace)
 
     def _transform(self, counts: Counts) -> Tensor:
-        aspects = self.fold_in(self.in_units(counts), self.fold_in_steps)
-        return aspects.mul_(counts.lengths()[:, None] > 0)
+        aspects, beta = self.components.new_empty(len(counts), self.k), float(self.fitted_beta)
+        for rows, chunk in counts.chunks(shard_size(self.k, self.device)):
+            chunk, own = self.in_units(chunk), aspects[rows].fill_(1 / self.k)
+            em.fold_in(chunk, self.components, self.track_prior, self.fold_in_steps, beta, own)
+            own.mul_(chunk.lengths()[:, None] > 0)
+        return aspects
 
     def in_units(self, counts: Counts) -> Counts:
+        """On our device, and in units of the mean training count."""
+        counts = counts.to(self.device)
         return counts.with_values(counts.values / self.count_unit)
-
-    def fold_in(self, counts: Counts, steps: int, start: Tensor | None = None) -> Tensor:
-        return em.fold_in(counts, self.components, self.track_prior, steps, float(self.fitted_beta), start)
 
     def less_prior(self, vectors: Tensor) -> Tensor:
         """P(z|t) without the even floor that the prior lays under it.

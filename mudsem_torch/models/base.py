@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from mudsem_torch.counts import Counts, as_counts
 from mudsem_torch.errors import MudsemError, check_integer
 from mudsem_torch.models.part import Part
+from mudsem_torch.workspace import ALONE, Workspace
 
 Vectors = Tensor | Counts
 
@@ -48,13 +49,18 @@ class CountModel(Model):
 
     facts = ("words", "muswords")
     words = muswords = 0
+    sharded: ClassVar[bool] = False  # whether it takes the counts to its device a run at a time
 
-    def fit(self, counts: Any, validation: Halves | None = None, muswords: int = 0) -> Self:
+    def fit(
+        self, counts: Any, validation: Halves | None = None, muswords: int = 0, workspace: Workspace = ALONE
+    ) -> Self:
         """Fit, on the GPU if the matrix or the model is on one. The last `muswords` columns are of sound."""
-        self.start_fit(counts, validation, muswords).run()
+        self.start_fit(counts, validation, muswords, workspace).run()
         return self
 
-    def start_fit(self, counts: Any, validation: Halves | None = None, muswords: int = 0) -> "Fitting":
+    def start_fit(
+        self, counts: Any, validation: Halves | None = None, muswords: int = 0, workspace: Workspace = ALONE
+    ) -> "Fitting":
         """Set up a fit that the caller steps through."""
         counts = as_counts(counts)
         if counts.nnz == 0:
@@ -65,7 +71,7 @@ class CountModel(Model):
             self.to(counts.device)
         if validation is not None:
             validation = Halves(*(as_counts(half).to(self.device) for half in validation))
-        return self._start_fit(counts.to(self.device), validation)
+        return self._start_fit(counts if self.sharded else counts.to(self.device), validation, workspace)
 
     def transform(self, counts: Any) -> Vectors:
         """Fold tracks in, changing nothing. A track with no counts gets a row of zeros: no evidence."""
@@ -74,13 +80,13 @@ class CountModel(Model):
             raise MudsemError(f"this {type(self).__name__} has not been fitted")
         if counts.width != width:
             raise MudsemError(f"the model was fitted to {width:,} columns, but was given {counts.width:,}")
-        return self._transform(counts.to(self.device))
+        return self._transform(counts if self.sharded else counts.to(self.device))
 
     def backend(self, counts: Counts) -> str:
         """Name the kernels that a fit to these counts runs on."""
         return "torch"
 
-    def _start_fit(self, counts: Counts, validation: Halves | None) -> "Fitting":
+    def _start_fit(self, counts: Counts, validation: Halves | None, workspace: Workspace) -> "Fitting":
         raise NotImplementedError
 
     def _transform(self, counts: Counts) -> Vectors:

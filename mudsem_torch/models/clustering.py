@@ -14,8 +14,15 @@ SPARE_CLUSTERS = 200  # at most
 BACKGROUND = 0.3
 
 
-def clustered_start(counts: Counts, k: int, generator: torch.Generator) -> Tensor:
-    """(words, k) word distributions, one for each cluster of a random sample of the tracks.
+def start_sample(counts: Counts, k: int, generator: torch.Generator) -> Tensor:
+    """The rows to start from, in random order."""
+    tagged = counts.filled_rows()
+    order = torch.randperm(len(tagged), generator=generator, device="cpu")[: max(10_000, 50 * k)]
+    return tagged[order.to(counts.device)]
+
+
+def clustered_start(sample: Counts, k: int, generator: torch.Generator) -> Tensor:
+    """(words, k) word distributions, one for each cluster of some shuffled tracks.
 
     With just k seeds, two often land in one theme and leave another with none, which EM cannot mend. So
     there are twice as many at first, and the most alike are merged.
@@ -23,14 +30,11 @@ def clustered_start(counts: Counts, k: int, generator: torch.Generator) -> Tenso
     Each is mixed with the catalogue's own word frequencies, since a multiplicative update cannot leave
     zero; they are jittered so that clusters which coincide can part.
     """
-    tagged = counts.filled_rows()
-    order = torch.randperm(len(tagged), generator=generator, device="cpu")[: max(10_000, 50 * k)]
-    sample = counts[tagged[order.to(counts.device)]]
     rows = unit_rows(sample, inverse_frequency(sample))
     words = rows.transposed()
 
     seeds = _spread_seeds(rows[: min(max(10 * k, 1000), 4000)], k + min(k + 10, SPARE_CLUSTERS), generator)
-    sums = rows[seeds.to(counts.device)].transposed().to_dense()
+    sums = rows[seeds.to(sample.device)].transposed().to_dense()
     for iteration in range(ITERATIONS):
         if iteration == ITERATIONS - 2:
             sums = sums @ _merges(sums, k)
@@ -42,7 +46,7 @@ def clustered_start(counts: Counts, k: int, generator: torch.Generator) -> Tenso
 
     totals = sample.transposed() @ members
     background = totals.sum(1, keepdim=True) + 0.5 * sample.values.mean()
-    jitter = torch.rand(totals.shape, generator=generator, device="cpu").add_(0.5).to(counts.device)
+    jitter = torch.rand(totals.shape, generator=generator, device="cpu").add_(0.5).to(sample.device)
     totals *= (1 - BACKGROUND) / totals.sum(0).clamp_(min=1e-30)
     totals += jitter.mul_(background * (BACKGROUND / background.sum()))
     return totals.div_(totals.sum(0))

@@ -1,12 +1,12 @@
 """EM for the aspect model (Levy 2012, Eq. 2.10 to 2.12), written once for training and folding-in."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from mudsem_torch.counts import Counts, stack
+from mudsem_torch.counts import Counts
 from mudsem_torch.kernels import expected_counts, shard_size
 
 # The least pseudo-count. It keeps every probability above zero and clear of denormals, which are slow.
@@ -63,61 +63,27 @@ def fold_in(
 class Shard(NamedTuple):
     """A run of tracks, with the counts that each side of the E-step reads."""
 
-    rows: slice  # into P(z|t)
+    tracks: slice
     by_track: Counts  # the words that P(z|t) is fitted to
     by_word: Counts  # transposed: the words that P(z|t) is asked to explain
-
-
-def make_shards(counts: Counts, k: int, keys: Sequence[Tensor] | None = None) -> list[Shard]:
-    """Lay the counts out for `em_pass`: plainly or, given `keys` to `toss`, for cross-fitting.
-
-    Plain EM lets a word vote for the aspect that then explains it, so aspects shrink towards single
-    words and predict unseen tags badly. Cross-fitting makes two rows of each track. Each fits its P(z|t)
-    to one half of the words and explains the other half, so aspects learn which words go together.
-    """
-    if keys is None:
-        chunks = counts.chunks(shard_size(k, counts.device))
-        return [Shard(rows, chunk, chunk.transposed()) for rows, chunk in chunks]
-    shards = []
-    for rows, chunk in counts.chunks(shard_size(k, counts.device) // 2):
-        heads = toss(chunk, keys[0][rows], keys[1])
-        one, other = chunk.keep(heads), chunk.keep(~heads)
-        doubled = slice(2 * rows.start, 2 * rows.stop)
-        shards.append(Shard(doubled, stack([one, other]), stack([other, one]).transposed()))
-    return shards
-
-
-def toss(counts: Counts, track_keys: Tensor, word_keys: Tensor) -> Tensor:
-    """A fair coin for each non-zero: a hash of its row's and column's random keys, however it is sharded."""
-    return counts.spread(track_keys) * word_keys.index_select(0, counts.columns) < 0
-
-
-def random_keys(size: int, generator: torch.Generator, device: torch.device) -> Tensor:
-    """(size,) odd 32-bit keys for `toss`."""
-    keys = torch.randint(-(2**31), 2**31, (size,), generator=generator, dtype=torch.int32, device="cpu")
-    return keys.to(device) | 1
+    aspects: Tensor  # P(z|t), for each row of `by_track`
 
 
 def em_pass(
-    shards: list[Shard],
-    aspect_given_track: Tensor,
-    word_given_aspect: Tensor,
-    track_prior: float | None,
-    beta: float,
+    shards: Iterable[Shard], word_given_aspect: Tensor, track_prior: float | None, beta: float
 ) -> tuple[Tensor, Tensor]:
-    """One pass over the tracks (Algorithm 2.3), which updates P(z|t) in place unless it is given no prior.
+    """One pass over some tracks (Algorithm 2.3), which updates P(z|t) in place unless it is given no prior.
 
     Returns the expected counts (words, k) for the M-step on P(w|z), and the log-likelihood before the pass.
     """
     by_word = torch.zeros_like(word_given_aspect)
     likelihood = by_word.new_zeros((), dtype=torch.float64)
     for shard in shards:
-        tracks = aspect_given_track[shard.rows]
-        _, predicted = e_step(shard.by_word, word_given_aspect, tracks, beta, add_to=by_word)
+        _, predicted = e_step(shard.by_word, word_given_aspect, shard.aspects, beta, add_to=by_word)
         likelihood += log_likelihood(shard.by_word, predicted)
         if track_prior is not None:
-            by_track, _ = e_step(shard.by_track, tracks, word_given_aspect, beta)
-            m_step(by_track, track_prior / tracks.shape[1], dim=1, out=tracks)
+            by_track, _ = e_step(shard.by_track, shard.aspects, word_given_aspect, beta)
+            m_step(by_track, track_prior / by_track.shape[1], dim=1, out=shard.aspects)
     return by_word, likelihood
 
 

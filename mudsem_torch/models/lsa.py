@@ -7,6 +7,7 @@ from mudsem_torch.counts import Counts
 from mudsem_torch.errors import check_flag, check_integer
 from mudsem_torch.models.base import FactorModel, Fitting, Halves, OneStep
 from mudsem_torch.models.tfidf import inverse_frequency, unit_rows
+from mudsem_torch.workspace import Workspace
 
 
 class LSA(FactorModel):
@@ -41,7 +42,7 @@ class LSA(FactorModel):
         scores = vectors[:, :rank] @ self.word_components()[:, :rank].T
         return scores.masked_fill_(scores.abs() < 1e-5 * vectors.norm(dim=1, keepdim=True), 0)  # rounding
 
-    def _start_fit(self, counts: Counts, validation: Halves | None) -> Fitting:
+    def _start_fit(self, counts: Counts, validation: Halves | None, workspace: Workspace) -> Fitting:
         return OneStep(self, lambda: self._solve(counts))
 
     def _transform(self, counts: Counts) -> Tensor:

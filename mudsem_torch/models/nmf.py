@@ -9,8 +9,9 @@ from mudsem_torch.counts import Counts
 from mudsem_torch.errors import check_choice, check_integer, check_number
 from mudsem_torch.kernels import backend_for, expected_counts, shard_size
 from mudsem_torch.models.base import FactorModel, Fitting, Halves
-from mudsem_torch.models.clustering import clustered_start
+from mudsem_torch.models.clustering import clustered_start, start_sample
 from mudsem_torch.models.tfidf import inverse_frequency, unit_rows
+from mudsem_torch.workspace import Workspace
 
 FLOOR = 1e-12  # keeps factors clear of zero, which they could never leave, and of denormals
 
@@ -64,9 +65,9 @@ class NMF(FactorModel):
         return loss + values.square().sum(dtype=torch.float64) / 2
 
     def backend(self, counts: Counts) -> str:
-        return backend_for(counts) if self.loss == "kl" else "torch"
+        return backend_for(counts.nnz, self.device) if self.loss == "kl" else "torch"
 
-    def _start_fit(self, counts: Counts, validation: Halves | None) -> Fitting:
+    def _start_fit(self, counts: Counts, validation: Halves | None, workspace: Workspace) -> Fitting:
         self.idf = inverse_frequency(counts)
         return _Updates(self, unit_rows(counts, self.idf))
 
@@ -84,7 +85,10 @@ class _Updates(Fitting):
     def __init__(self, model: NMF, matrix: Counts) -> None:
         super().__init__(model, model.max_passes)
         self.matrix, self.transposed = matrix, matrix.transposed()
-        model.components = clustered_start(matrix, model.k, torch.Generator().manual_seed(model.seed))
+        generator = torch.Generator().manual_seed(model.seed)
+        model.components = clustered_start(
+            matrix[start_sample(matrix, model.k, generator)], model.k, generator
+        )
         self.vectors = model.components.new_ones(len(matrix), model.k)
         self.last_loss = math.inf
 

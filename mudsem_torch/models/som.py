@@ -6,11 +6,12 @@ from typing import Any, Self
 
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding_bag
 
-from mudsem_torch.counts import Counts
 from mudsem_torch.errors import MudsemError, check_choice, check_integer, check_number
 from mudsem_torch.models.base import Fitting
 from mudsem_torch.models.part import Part
+from mudsem_torch.workspace import ALONE, Workspace
 
 ASPECT_RATIO = 2.5  # of the default grid; 1000 units make Levy's 50 x 20
 
@@ -60,18 +61,18 @@ class SelfOrganizingMap(Part):
         x, y = (numbers % columns).float(), (numbers // columns).float()
         return torch.stack([x + y % 2 / 2, y * 0.75**0.5] if self.grid == "hexagonal" else [x, y], dim=1)
 
-    def fit(self, points: Any) -> Self:
+    def fit(self, points: Any, workspace: Workspace = ALONE) -> Self:
         """Fit to (n, d) points, on the GPU if they or the map are on one."""
-        self.start_fit(points).run()
+        self.start_fit(points, workspace).run()
         return self
 
-    def start_fit(self, points: Any) -> Fitting:
+    def start_fit(self, points: Any, workspace: Workspace = ALONE) -> Fitting:
         if isinstance(points, Tensor) and points.is_cuda:
             self.to(points.device)
         points = self.as_tensor(points)
         if points.ndim != 2 or not points.numel() or not torch.stack(points.aminmax()).isfinite().all():
             raise MudsemError("a map is fitted to a matrix of finite numbers, with one row a point")
-        return _Batches(self, points)
+        return _Batches(self, points, workspace)
 
     def predict(self, points: Any) -> Tensor:
         """(n,) each point's best matching unit."""
@@ -132,12 +133,27 @@ def _distances(some: Tensor, others: Tensor) -> Tensor:
     return torch.cdist(some, others, compute_mode="donot_use_mm_for_euclid_dist")
 
 
+def _sums_by_unit(points: Tensor, best: Tensor, k: int) -> Tensor:
+    """(k, d + 1) the sum and the number of each unit's points. Sorting them keeps CUDA repeatable."""
+    sums, units = points.new_zeros(k, points.shape[1] + 1), torch.arange(k + 1, device=points.device).int()
+    for some, theirs in zip(points.split(1 << 16), best.split(1 << 16), strict=True):
+        theirs, order = theirs.int().sort(stable=True)
+        offsets = torch.searchsorted(theirs, units)
+        sums[:, :-1] += embedding_bag(order, some, offsets, mode="sum", include_last_offset=True)
+        sums[:, -1] += offsets.diff()
+    return sums
+
+
 class _Batches(Fitting):
     model: SelfOrganizingMap
 
-    def __init__(self, model: SelfOrganizingMap, points: Tensor) -> None:
+    def __init__(self, model: SelfOrganizingMap, points: Tensor, workspace: Workspace) -> None:
         super().__init__(model, model.max_passes)
-        self.points, positions = points, model.positions
+        own = workspace.share(torch.arange(len(points) + 1, device="cpu"))
+        self.points, self.workspace = points[own].clone() if workspace.ranks > 1 else points, workspace
+        step = max(len(points) // 10_000, 1)  # the error is measured on a sample
+        self.measured, self.measured_in_all = slice(-own.start % step, None, step), -(-len(points) // step)
+        positions = model.positions
         generator = torch.Generator().manual_seed(model.seed)
         sample = points[torch.randperm(len(points), generator=generator, device="cpu")[:10_000]].double()
         variances, axes = (
@@ -154,19 +170,15 @@ class _Batches(Fitting):
             points.device
         )
         model.units = (sample.mean(0) + 1.5 * (plane[:, : axes.shape[1]] + jitter).double() @ axes.T).float()
+        workspace.align(model)
         self.radius = model.radius or max(float(extent.max()) / 8, model.final_radius)
 
     def _step(self) -> dict[str, float]:
         model, points = self.model, self.points
         best = model.predict(points)
-        order = best.int().argsort(stable=True).int()  # adding in this order keeps CUDA repeatable
-        hits = torch.bincount(best, minlength=model.k)
-        members = Counts(
-            torch.nn.functional.pad(hits.cumsum(0), (1, 0)), order, points.new_ones(len(order)), len(order)
-        )
-        statistics = torch.cat([members @ points, hits[:, None].float()], dim=1)
-        sample = slice(None, None, max(len(points) // 10_000, 1))
-        error = (points[sample] - model.units[best[sample]]).norm(dim=1).mean()
+        statistics = self.workspace.add_up(_sums_by_unit(points, best, model.k))
+        errors = (points[self.measured] - model.units[best[self.measured]]).norm(dim=1)
+        error = self.workspace.add_up(errors.sum()) / self.measured_in_all
 
         progress = self.passes / (self.max_passes - 1) if self.max_passes > 1 else 1
         radius = self.radius * (model.final_radius / self.radius) ** progress

@@ -7,6 +7,7 @@ from torch import Tensor
 from mudsem_torch.counts import Counts
 from mudsem_torch.models.base import CountModel, Fitting, Halves, OneStep
 from mudsem_torch.models.tfidf import inverse_frequency, unit_rows
+from mudsem_torch.workspace import Workspace
 
 
 class VectorSpace(CountModel):
@@ -22,7 +23,7 @@ class VectorSpace(CountModel):
     def embed(self, vectors: Any) -> Counts:
         return vectors
 
-    def _start_fit(self, counts: Counts, validation: Halves | None) -> Fitting:
+    def _start_fit(self, counts: Counts, validation: Halves | None, workspace: Workspace) -> Fitting:
         def solve() -> dict[str, float]:
             self.idf = inverse_frequency(counts)
             return {}

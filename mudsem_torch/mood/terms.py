@@ -11,7 +11,7 @@ from scipy import sparse
 
 from mudsem_torch.counts import Counts, as_counts
 from mudsem_torch.data.catalogue import Catalogue
-from mudsem_torch.data.formats import read_lines
+from mudsem_torch.data.opening import read_lines
 from mudsem_torch.data.text import words_of
 from mudsem_torch.errors import MudsemError
 from mudsem_torch.models.part import Part

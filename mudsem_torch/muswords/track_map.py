@@ -14,6 +14,7 @@ from mudsem_torch.models.lsa import LSA
 from mudsem_torch.models.som import SelfOrganizingMap
 from mudsem_torch.muswords.quantisers import memberships, on_sphere
 from mudsem_torch.muswords.track_model import Features, Heard, TrackModel
+from mudsem_torch.workspace import ALONE, Workspace
 
 TAG_RANK = 40  # as for Levy's map of emotion words
 NEAREST_UNITS, NEAREST_TRACKS = 64, 16
@@ -42,16 +43,19 @@ class TrackMap(TrackModel):
     def learns_from(self, catalogue: Catalogue) -> np.ndarray:
         return catalogue.heard() if catalogue.has_sound else catalogue.tagged()
 
-    def start_fit(self, catalogue: Catalogue, vocabulary: Vocabulary) -> Fitting:
+    def start_fit(
+        self, catalogue: Catalogue, vocabulary: Vocabulary, workspace: Workspace = ALONE
+    ) -> Fitting:
         if catalogue.has_sound:
             self.features = Features().to(self.device).fit(catalogue)
         else:
             self.tags = LSA(TAG_RANK, self.map.seed).to(self.device).fit(vocabulary.encode(catalogue))
+        workspace.align(self)
         points, present = self.points(catalogue, vocabulary)
         self.reach = min(
             max(NEAREST_UNITS, NEAREST_TRACKS * self.map.k // int(present.sum())), self.map.k // 2
         )
-        return self.map.start_fit(points[present])
+        return self.map.start_fit(points[present], workspace)
 
     def points(self, catalogue: Catalogue, vocabulary: Vocabulary) -> Heard:
         """The unit vectors that the map is of."""

@@ -8,7 +8,7 @@ import torch
 
 from mudsem_torch.blend.fit import BlendFit
 from mudsem_torch.blend.model import Blend
-from mudsem_torch.counts import Counts
+from mudsem_torch.counts import Counts, beside
 from mudsem_torch.data.catalogue import Catalogue
 from mudsem_torch.data.split import TRAIN, VALIDATION, artist_groups, halve_tags
 from mudsem_torch.data.vocabulary import Vocabulary, default_min_tracks
@@ -19,9 +19,12 @@ from mudsem_torch.library.weights import Weights
 from mudsem_torch.models.base import CountModel, Fitting, Halves
 from mudsem_torch.muswords.codebook import Codebook
 from mudsem_torch.muswords.hearing import Needs, features_of, listen
+from mudsem_torch.muswords.track_map import TrackMap
 from mudsem_torch.muswords.track_model import TrackModel
 from mudsem_torch.pipeline import warm_start
+from mudsem_torch.pipeline.memory import check_room
 from mudsem_torch.pipeline.settings import Settings
+from mudsem_torch.workspace import ALONE, Workspace
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +66,9 @@ class Job:
             learnt_from = np.union1d(learnt_from, earlier.weights.learnt_from)
         self.weights = Weights(settings.flat(), self.vocabulary, self.model, codebook, learnt_from)
 
-    def start(self, device: torch.device) -> Fitting:
+    def start(self, device: torch.device, workspace: Workspace = ALONE) -> Fitting:
+        check_room(self.settings.model, self.model.options, len(self.catalogue), len(self.vocabulary), device)
+        self.workspace = workspace
         self.model.to(device)
         model, vocabulary, settings = self.model, self.vocabulary, self.settings
         if isinstance(model, CountModel):
@@ -74,13 +79,17 @@ class Job:
                 f"{len(counts):,} tracks and {len(vocabulary):,} terms{sound}", model.backend(counts)
             )
             self._warm_up()
-            return model.start_fit(counts, self._validation(), muswords)
+            return model.start_fit(counts, self._validation(), muswords, workspace)
         training = self.catalogue.select(self.training)
         if not isinstance(model, Blend):
             self._announce(f"{len(training):,} tracks", "torch")
+            if isinstance(model, TrackMap):
+                return model.start_fit(training, vocabulary, workspace)
             return model.start_fit(training, vocabulary)
         validation = self.catalogue.select(np.flatnonzero(self.parts == VALIDATION))
-        fitting = BlendFit(model, training, validation, vocabulary, self.codebook, settings.scale or 0)
+        fitting = BlendFit(
+            model, training, validation, vocabulary, self.codebook, settings.scale or 0, workspace
+        )
         sound = ", with their sound," * bool(self.codebook)
         self._announce(f"{len(training):,} tracks and {len(vocabulary):,} terms{sound}", fitting.backend)
         self._warm_up()
@@ -92,7 +101,11 @@ class Job:
 
     def _announce(self, data: str, backend: str) -> None:
         device = describe_device(self.model.device)
-        log.info("Fitting %s to %s on %s, %s back end", self.settings.model, data, device, backend)
+        others = f" and {self.workspace.ranks - 1} more" * (self.workspace.ranks > 1)
+        if self.workspace.rank == 0:
+            log.info(
+                "Fitting %s to %s on %s, %s back end", self.settings.model, data, device + others, backend
+            )
 
     def library(self) -> Library:
         """Call this once the fit has finished."""
@@ -112,17 +125,16 @@ class Job:
         return Needs(regions, features_of(catalogue, self.settings.descriptors))
 
     def _counts(self, device: torch.device) -> Counts:
-        """The training tracks' counts. The codebook is fitted on the way."""
-        if self.codebook is None:
-            counts = self.vocabulary.encode(self.catalogue)[self.training]
-        else:
-            training = self.catalogue.select(self.training)
-            words = self.vocabulary.encode(training)
+        """The training tracks' counts, on the CPU. The codebook is fitted on the way."""
+        counts = self.vocabulary.encode(self.catalogue)
+        if self.codebook is not None:
+            words, training = counts[self.training], self.catalogue.select(self.training)
             words_a_track = float(words.values.sum()) / len(words.filled_rows()) if words.nnz else 1
             self.codebook.total = (self.settings.scale or 0) * words_a_track
-            self.codebook.to(device).fit(training, self.settings.seed)
-            counts = self.weights.encode(training)
-        return counts[counts.filled_rows()].to(device)
+            self.workspace.align(self.codebook.to(device).fit(training, self.settings.seed))
+            counts = beside([words, self.codebook.encode(training)])
+            return counts[counts.filled_rows()]
+        return counts[self.training[counts.lengths().numpy()[self.training] > 0]]
 
     def _split(self, min_tracks: int) -> np.ndarray:
         """Hold artists out, except where that would leave a track with no term that the model knows."""

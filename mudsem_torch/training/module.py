@@ -9,17 +9,18 @@ from mudsem_torch.data.split import TRAIN, VALIDATION
 from mudsem_torch.mood.from_tags import TagMood
 from mudsem_torch.muswords.track_map import TrackMap
 from mudsem_torch.pipeline import Job
+from mudsem_torch.workspace import Workspace
 
 
 class FitModule(pl.LightningModule):
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, workspace: Workspace) -> None:
         super().__init__()
         self.automatic_optimization = False
-        self.job = job
+        self.job, self.workspace = job, workspace
         self.scores: dict[str, float] = {}
 
     def setup(self, stage: str) -> None:
-        self.fitting = self.job.start(self.trainer.strategy.root_device)
+        self.fitting = self.job.start(self.trainer.strategy.root_device, self.workspace)
 
     def configure_optimizers(self) -> None:
         """EM needs none."""
@@ -40,7 +41,7 @@ class FitModule(pl.LightningModule):
         return {}, {}
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["fitting"] = self.fitting.state_dict()
+        checkpoint |= {"fitting": self.fitting.state_dict(), "ranks": self.workspace.ranks}
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self.fitting.load_state_dict(checkpoint["fitting"])
@@ -94,7 +95,7 @@ class MoodModule(FitModule):
         }
 
 
-def module_for(job: Job) -> FitModule:
+def module_for(job: Job, workspace: Workspace) -> FitModule:
     if isinstance(job.model, TagMood):
-        return MoodModule(job)
-    return MapModule(job) if isinstance(job.model, TrackMap) else FitModule(job)
+        return MoodModule(job, workspace)
+    return (MapModule if isinstance(job.model, TrackMap) else FitModule)(job, workspace)

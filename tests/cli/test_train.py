@@ -102,7 +102,7 @@ def test_a_killed_run_resumes_to_the_unbroken_result(mudsem):
 def test_resuming_refuses_other_settings_and_other_data(mudsem):
     Path("tags.csv").write_text(TAGS)
     assert mudsem("train", "data.tags=tags.csv", "k=2", "out=run").code == 0
-    assert "only trainer.* can change" in mudsem("train", "resume=run", "k=3").err
+    assert "trainer.* can change" in mudsem("train", "resume=run", "k=3").err
     assert (
         mudsem("evaluate", "run=run", "protocol=search", "protocol.min_words=1").code
         == mudsem("train", "resume=run").code
@@ -111,7 +111,7 @@ def test_resuming_refuses_other_settings_and_other_data(mudsem):
     assert "all/search/r_precision" in Path("run/metrics.json").read_text()
     assert "overwrite an input" in mudsem("aspects", "run", "--out=tags.csv").err
     Path("tags.csv").write_text(TAGS + "c,piano\n")
-    assert "the tags have changed" in mudsem("train", "resume=run").err
+    assert "began with other tags" in mudsem("train", "resume=run").err
 
 
 @pytest.mark.parametrize("name", ["Björk (2019), [live].csv", "it's r&b=1.csv", "007"])

@@ -87,8 +87,8 @@ def large_case(device="cpu"):
 
 def test_large_inputs_take_the_fused_kernel_and_small_ones_torch(device):
     counts = large_case(device)[0]
-    assert backend_for(counts) == {"cpu": "numba", "cuda": "triton"}[device.type]
-    assert backend_for(counts[:1]) == "torch"
+    assert backend_for(counts.nnz, device) == {"cpu": "numba", "cuda": "triton"}[device.type]
+    assert backend_for(counts[:1].nnz, device) == "torch"
 
 
 def test_threads_do_not_change_a_bit():

@@ -61,6 +61,8 @@ if __name__ == "__main__":
         for name, library in libraries(Path(folder)):
             library.save(run := Path(folder, "runs", name))
             (run / "answers.json").write_text(json.dumps(answers(library)))
-        with zipfile.ZipFile(Path(__file__).with_name(f"format_{FORMAT}.zip"), "x", zipfile.ZIP_DEFLATED) as file:
+        with zipfile.ZipFile(
+            Path(__file__).with_name(f"format_{FORMAT}.zip"), "x", zipfile.ZIP_DEFLATED
+        ) as file:
             for path in sorted(Path(folder, "runs").rglob("*.*")):
                 file.write(path, path.relative_to(Path(folder, "runs")))

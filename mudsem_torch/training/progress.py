@@ -1,14 +1,11 @@
-"""The progress bar and the checkpoints."""
+"""The progress bar."""
 
-import time
-from pathlib import Path
 from typing import Any
 
 import pytorch_lightning as pl
 from rich import progress
 from rich.console import Console
 
-from mudsem_torch.files import replacing
 from mudsem_torch.training.module import FitModule
 
 
@@ -29,6 +26,7 @@ class ProgressBar(pl.Callback):
     def on_train_start(self, *_: Any) -> None:
         fitting = self.module.fitting
         self.task = self.bar.add_task("", total=fitting.max_passes, completed=fitting.passes)
+        self.bar.disable |= self.module.workspace.rank > 0
         self.bar.start()
 
     def on_train_epoch_end(self, *_: Any) -> None:
@@ -41,24 +39,3 @@ class ProgressBar(pl.Callback):
 
     def on_exception(self, *_: Any) -> None:
         self.on_train_end()
-
-
-class Checkpoints(pl.Callback):
-    """Save between passes, as often as costs a twentieth of the time, and after the last."""
-
-    def __init__(self, module: FitModule, path: Path) -> None:
-        self.module, self.path = module, path
-        self.due = 0.0
-
-    def on_train_epoch_end(self, trainer: pl.Trainer, *_: Any) -> None:
-        if not self.module.fitting.done and time.monotonic() >= self.due:
-            self._save(trainer)
-
-    def on_train_end(self, trainer: pl.Trainer, *_: Any) -> None:
-        self._save(trainer)
-
-    def _save(self, trainer: pl.Trainer) -> None:
-        start = time.monotonic()
-        with replacing(self.path) as draft:
-            trainer.save_checkpoint(draft, weights_only=False)
-        self.due = start + 20 * (time.monotonic() - start)

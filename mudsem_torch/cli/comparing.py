@@ -58,13 +58,8 @@ def compare(folder: Path, metric: str | None) -> tuple[list[dict[str, Any]], lis
 
 
 def _settings(config: dict[str, Any]) -> dict[str, Any]:
-    """All but the seeds and the trainer's, flat."""
-    flat: dict[str, Any] = {}
-    for key, value in config.items():
-        if key not in ("seed", "record", "trainer", "then"):
-            inner = value if isinstance(value, dict) else {"name": value}
-            flat |= {key if name == "name" else f"{key}.{name}": setting for name, setting in inner.items()}
-    del flat["split.seed"]
+    """All but the seeds, and with the trainer's limit on passes."""
+    flat = {name: value for name, value in runs.settings_of(config).items() if not name.endswith("seed")}
     return flat | {"trainer.max_epochs": config["trainer"].get("max_epochs")}
 
 

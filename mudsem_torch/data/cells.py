@@ -1,0 +1,43 @@
+"""A table as any format gives it: a header, and columns of cells."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import pyarrow as pa
+
+HEADER_WITHIN = 50  # lines
+# A spreadsheet runs a cell that starts like this, unless an apostrophe goes before it.
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+# How well a line would do as the header; the first of the best is taken.
+Rating = Callable[[Sequence[str]], tuple[int, ...]]
+# The positions of our columns, or an error. It runs before the rows are parsed, for the sake of its message.
+Check = Callable[[Sequence[str], str], Mapping[str, int]]
+
+
+class Cells(NamedTuple):
+    header: list[str]
+    columns: list[pa.ChunkedArray]
+    place: Callable[[int], str]  # where a row is, for messages
+    point_is_decimal: bool = True
+
+
+def from_rows(header: list[str], rows: Iterable[Sequence[str]], place: Callable[[int], str]) -> Cells:
+    """In batches, since Python's strings take many times the room of Arrow's."""
+    chunks: list[list[pa.Array]] = [[] for _ in header]
+    rows = iter(rows)
+    while batch := list(islice(rows, max((1 << 18) // len(header), 1))):
+        for column, cells in zip(chunks, zip(*batch, strict=True), strict=True):
+            column.append(pa.array(cells, pa.string()))
+    return Cells(header, [pa.chunked_array(column, pa.string()) for column in chunks], place)
+
+
+def guard_formula(text: str) -> str:
+    """Keep a CSV cell as text in a spreadsheet."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unguard_formula(text: str) -> str:
+    return text[1:] if text[:1] == "'" and _FORMULA.match(text) else text
