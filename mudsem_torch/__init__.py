@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from mudsem_torch.pipeline import train as train
     from mudsem_torch.pipeline.checking import check as check
     from mudsem_torch.pipeline.descriptors import extract as extract
+    from mudsem_torch.workspace import Workspace as Workspace
 
 __version__ = "0.1.0"
 
@@ -45,6 +46,7 @@ _EXPORTS = {
     "pipeline": ["train"],
     "pipeline.checking": ["check"],
     "pipeline.descriptors": ["extract"],
+    "workspace": ["Workspace"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_HOMES)

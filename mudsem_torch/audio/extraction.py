@@ -3,9 +3,7 @@
 import logging
 import multiprocessing
 import os
-import signal
 import tempfile
-import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
@@ -22,6 +20,7 @@ from mudsem_torch.audio.cache import Arrays, Cache, fetch, keep
 from mudsem_torch.audio.decode import USABLE, Recording, decode
 from mudsem_torch.devices import describe_device
 from mudsem_torch.errors import MudsemError, some
+from mudsem_torch.processes import follow_parent
 
 log = logging.getLogger(__name__)
 
@@ -100,16 +99,8 @@ def _analyse(task: _Task, recording: Recording, device: torch.device) -> Result:
 
 
 def _start_worker() -> None:
-    """One thread each. Ctrl-C is the parent's to handle, and a worker does not outlive it."""
-
-    def follow_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
     torch.set_num_threads(1)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=follow_parent, daemon=True).start()
+    follow_parent()
 
 
 def _cores() -> int:

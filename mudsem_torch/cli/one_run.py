@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import sys
 import time
 from collections.abc import Callable
@@ -10,6 +11,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import torch
+
 import mudsem_torch as ms
 from mudsem_torch.cli import runs
 from mudsem_torch.cli.console import notes
@@ -17,6 +20,7 @@ from mudsem_torch.cli.evaluate import run_protocol
 from mudsem_torch.cli.output import write_table
 from mudsem_torch.cli.summary import print_summary
 from mudsem_torch.data.split import PARTS
+from mudsem_torch.devices import choose_device
 from mudsem_torch.errors import MudsemError, check_integer, check_keys, some
 from mudsem_torch.evaluation import PROTOCOLS, validation_reports
 from mudsem_torch.files import write_json
@@ -86,7 +90,14 @@ def train(config: Config, folder: Path, typed: list[str], read: Reader = read, a
 
 
 def make_job(config: Config, catalogue: "ms.Catalogue") -> Job:
-    device = "cpu" if config["trainer"].get("accelerator") == "cpu" else "auto"
+    device, devices = (
+        choose_device("cpu" if config["trainer"].get("accelerator") == "cpu" else "auto"),
+        config["trainer"].get("devices"),
+    )
+    if device.type == "cuda":  # the rank's own, so that the first GPU is not taken up by all
+        local = int(os.environ.get("LOCAL_RANK") or os.environ.get("SLURM_LOCALID") or 0)
+        listed = devices if isinstance(devices, list) and devices else range(torch.cuda.device_count())
+        device = choose_device(f"cuda:{listed[local % len(listed)]}")
     return Job(catalogue, _settings(config), device, config["start_from"] and ms.load(config["start_from"]))
 
 

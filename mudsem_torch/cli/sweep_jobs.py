@@ -20,6 +20,7 @@ from filelock import FileLock
 import mudsem_torch as ms
 from mudsem_torch.cli.console import explain, notes
 from mudsem_torch.errors import MudsemError
+from mudsem_torch.processes import follow_parent
 
 # Once torch has computed, its threads and its GPU do not survive a fork. This process then computes no more.
 _MAY_FORK = sys.platform == "linux" and "torch" not in sys.modules and "LOCAL_RANK" not in os.environ
@@ -31,6 +32,8 @@ def shared_folder(sweep: Path) -> Iterator[Path]:
     """For the parsed tables. It lasts for one command, so a rerun sees the files as they are then."""
     try:
         yield sweep.absolute() / f"{_SHARED}{os.urandom(4).hex()}"
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt(f"interrupted. To go on, repeat the command with out={sweep}") from None
     finally:
         for folder in sweep.glob(f"{_SHARED}*"):
             shutil.rmtree(folder, ignore_errors=True)
@@ -45,44 +48,47 @@ def job_name(settings: str) -> str:
 def run_job(config: dict[str, Any], folder: Path, typed: list[str], shared: Path) -> float:
     """Whatever goes wrong is told now, since Hydra reports just one fault, after the last job."""
 
-    def work() -> float | None:
+    def work() -> float | str:
         from mudsem_torch.cli.one_run import train
 
-        notes().info("\nJob %s", folder)
         try:
             return train(config, folder, typed, partial(_read_once, shared), again=True)
         except Exception as error:
-            notes().error("%s: %s", folder, explain(error) or traceback.format_exc())
-            return None
+            return explain(error) or traceback.format_exc()
 
-    if (score := _in_own_process(work, folder) if _MAY_FORK else work()) is None:
-        raise MudsemError(f"not every job finished. To try those again, repeat this with out={folder.parent}")
-    return score
+    notes().info("\nJob %s", folder)
+    if isinstance(outcome := _in_own_process(work) if _MAY_FORK else work(), float):
+        return outcome
+    notes().error("%s", outcome)
+    raise MudsemError(
+        f"not every job finished. The first that failed is {folder.name}: {outcome}\n"
+        f"To run just those again, repeat the command with out={folder.parent}"
+    )
 
 
-def _in_own_process(work: Callable[[], float | None], folder: Path) -> float | None:
+def _in_own_process(work: Callable[[], float | str]) -> float | str:
     """So that a job which the system kills, as for lack of memory, takes no other with it."""
     for module in ("mudsem_torch.cli.one_run", "mudsem_torch.training.trainer", "numba"):
         importlib.import_module(module)  # once, for all the jobs
     context = multiprocessing.get_context("fork")
-    answers = context.SimpleQueue()
+    receiver, sender = context.Pipe(duplex=False)
 
     def answer() -> None:
+        follow_parent()
         multiprocessing.set_start_method("fork", force=True)  # for the audio's workers, in place of joblib's
-        try:
-            answers.put(work())
-        except KeyboardInterrupt:
-            answers.put(None)
+        sender.send(work())
 
     (process := context.Process(target=answer)).start()
+    sender.close()
     try:
-        process.join()
+        return receiver.recv()
+    except EOFError:
+        return "the job was killed, perhaps for lack of memory"
+    except KeyboardInterrupt:
+        process.kill()
+        raise
     finally:
-        process.terminate()
-    if not answers.empty():
-        return answers.get()
-    notes().error("%s: the job was killed (status %s), perhaps for lack of memory", folder, process.exitcode)
-    return None
+        process.join()
 
 
 def _read_once(shared: Path, sources: dict[str, Any]) -> "ms.Catalogue":

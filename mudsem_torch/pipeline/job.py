@@ -60,6 +60,9 @@ class Job:
         self.vocabulary = Vocabulary.learn(
             catalogue, self.training, settings.terms, settings.weighting, min_tracks
         )
+        check_room(
+            settings.model, self.model.options, len(catalogue), len(self.vocabulary), choose_device(device)
+        )
         codebook = self.codebook if isinstance(self.model, CountModel) else None  # a blend keeps its own
         learnt_from = np.sort(catalogue.digests()[self.training])
         if earlier is not None:
@@ -67,7 +70,6 @@ class Job:
         self.weights = Weights(settings.flat(), self.vocabulary, self.model, codebook, learnt_from)
 
     def start(self, device: torch.device, workspace: Workspace = ALONE) -> Fitting:
-        check_room(self.settings.model, self.model.options, len(self.catalogue), len(self.vocabulary), device)
         self.workspace = workspace
         self.model.to(device)
         model, vocabulary, settings = self.model, self.vocabulary, self.settings

@@ -2,7 +2,6 @@ import inspect
 import json
 import shlex
 import subprocess
-import sys
 import time
 from dataclasses import asdict
 from pathlib import Path
@@ -18,8 +17,8 @@ from mudsem_torch.evaluation import PROTOCOLS
 from mudsem_torch.library.registry import MODELS
 from mudsem_torch.models.aspect import PLAIN_EM
 from mudsem_torch.pipeline import Settings
+from tests.conftest import ROOT, TRAIN
 
-ROOT = Path(__file__).parents[2]
 TAGS = "track,tag\na,rock\na,loud\nb,rock\nc,jazz\n"
 
 
@@ -88,7 +87,7 @@ def test_a_resumed_run_equals_an_unbroken_one(mudsem, model):
 
 def test_a_killed_run_resumes_to_the_unbroken_result(mudsem):
     settings = ["model=aspect", "k=50", "model.tolerance=0", "model.max_passes=300", "model.start=random"]
-    process = subprocess.Popen([sys.executable, ROOT / "train.py", *settings, "out=killed"])
+    process = subprocess.Popen([*TRAIN, *settings, "out=killed"])
     while not Path("killed/checkpoint.ckpt").exists():
         assert process.poll() is None
         time.sleep(0.005)
