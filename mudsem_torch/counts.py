@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from scipy import sparse
 from torch import Tensor
+from torch.nn.functional import embedding_bag
 
 from mudsem_torch.errors import MudsemError
 
@@ -29,7 +30,8 @@ class Segments(NamedTuple):
         """Sum (segments, k) into (rows, k) in a fixed order, which keeps CUDA runs repeatable."""
         if len(self.rows) == len(self.first) - 1:
             return partial
-        return torch.segment_reduce(partial, "sum", offsets=self.first, unsafe=True)
+        each = torch.arange(len(partial), device=partial.device)
+        return embedding_bag(each, partial, self.first, mode="sum", include_last_offset=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,7 +144,7 @@ class Counts:
 
     def multiply(self, dense: Tensor, values: Tensor) -> Tensor:
         """(rows, width) @ (width, k), with `values` at this matrix's non-zeros."""
-        sums = torch.nn.functional.embedding_bag(
+        sums = embedding_bag(
             self.columns.long(),
             dense.contiguous(),
             self.segments.offsets,

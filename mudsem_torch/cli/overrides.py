@@ -1,5 +1,6 @@
 """Running a function under Hydra, with paths that need no quoting and errors that need no traceback."""
 
+import gc
 import os
 import re
 import sys
@@ -69,6 +70,7 @@ class CommandLine:
 
 def launch(task: Callable[[DictConfig], Any], config_name: str, command: CommandLine, conf: Path) -> None:
     """Call `task` with the composed config: once, or for each job of a sweep."""
+    gc.set_threshold(200_000)  # or the imports' objects, and a million ids, are searched again and again
     argv = [config_name, *command.for_hydra()]
     if not command.sweeping:
         task = plain_errors()(_explained(conf, config_name)(task))  # before Hydra can add its own report

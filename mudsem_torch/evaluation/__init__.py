@@ -41,8 +41,11 @@ def evaluate(library: Library, protocol: str = "retrieval", **options: Any) -> R
 
 def validation_reports(library: Library) -> list[Report]:
     """The quick scores that end a training, by each protocol that applies. The first holds the main score."""
-    reports = []
+    reports, terms = [], max(len(library.weights.vocabulary), 1)
     for protocol in (search, retrieval, annotation, perplexity, mood):
+        most = (
+            min(max(30_000_000 // terms, 300), 1500) if protocol is annotation else 1500
+        )  # it scores every term
         with contextlib.suppress(NotMeasurable):
-            reports.append(protocol(library, split="validation", max_tracks=1500))
+            reports.append(protocol(library, split="validation", max_tracks=most))
     return reports

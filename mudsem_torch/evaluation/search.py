@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from mudsem_torch.data.catalogue import Catalogue
-from mudsem_torch.data.split import masked, rank_within_rows
+from mudsem_torch.data.split import PARTS, masked, rank_within_rows
 from mudsem_torch.data.text import Query, tag_key, terms_of
 from mudsem_torch.errors import MudsemError, check_flag, check_integer, check_number
 from mudsem_torch.evaluation.report import NotMeasurable, Report
@@ -44,6 +44,7 @@ sexy, shoegaze, singer songwriter, ska, soul, soundtrack, stoner rock, swedish, 
 techno, thrash metal, trance, trip hop, uk, viking metal, visual kei, world
 """.split(",")  # noqa: SIM905
 FEWEST_QUERIES, OWN_QUERIES = 20, 100
+COUNTED_TRACKS = 50_000
 
 
 def search(
@@ -71,7 +72,7 @@ def search(
     require(library, "search")
     split, catalogue = choose_split(library, split), library.index.catalogue
     kind = "tags" if library.weights.vocabulary.kind == "tags" else "words"
-    lengths = catalogue.term_lengths(kind)
+    lengths = _lengths(library, kind, split)
     if min_words is None:
         min_words = int(np.clip(np.quantile(lengths[lengths > 0], 0.75), 2, 15)) if lengths.any() else 2
     eligible = lengths >= check_integer("min_words", min_words, 1)
@@ -117,6 +118,17 @@ def search(
         scores[name] = score(partial(_by_words, predicted.words, trial.library))
     scores["popularity"] = score(lambda queries: _matches(queries, trial.library.index.postings, len(whole)))
     return Report("search", split, scores, {"tracks": len(whole), "queries": len(asked)}, catalogue.generated)
+
+
+def _lengths(library: Library, kind: str, split: str) -> np.ndarray:
+    """Each track's number of terms. Outside the split, a large catalogue has just a sample counted."""
+    catalogue = library.index.catalogue
+    if split == "all" or len(catalogue) <= COUNTED_TRACKS:
+        return catalogue.term_lengths(kind)
+    counted, lengths = library.index.parts == PARTS.index(split), np.zeros(len(catalogue), int)
+    counted[:: len(catalogue) // COUNTED_TRACKS] = True
+    lengths[counted] = catalogue.select(np.flatnonzero(counted)).term_lengths(kind)
+    return lengths
 
 
 def _choose_queries(

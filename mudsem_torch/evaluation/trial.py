@@ -87,16 +87,19 @@ class Trial:
     @cached_property
     def training(self) -> Catalogue:
         """The tagged tracks that the model learnt from."""
-        index = self.fitted.index
-        rows = training_rows(index.catalogue, index.parts, Settings.of(**self.fitted.weights.settings))
-        return index.catalogue.select(rows[index.catalogue.tagged()[rows]])
+        return self.fitted.index.catalogue.select(self._training_rows)
 
     @cached_property
     def reference(self) -> Catalogue:
         """Those, or a sample of them."""
-        return self.training.select(
-            np.sort(np.random.default_rng(0).permutation(len(self.training))[:REFERENCE_TRACKS])
-        )
+        rows = np.random.default_rng(0).permutation(self._training_rows)[:REFERENCE_TRACKS]
+        return self.fitted.index.catalogue.select(np.sort(rows))
+
+    @property
+    def _training_rows(self) -> np.ndarray:
+        index = self.fitted.index
+        rows = training_rows(index.catalogue, index.parts, Settings.of(**self.fitted.weights.settings))
+        return rows[index.catalogue.tagged()[rows]]
 
     def predictions(self, peers: Peers) -> dict[str, Predicted]:
         return {name: peer(self) for name, peer in (peers or {}).items()}

@@ -50,5 +50,5 @@ def shard_size(k: int, device: torch.device) -> int:
 
     The sums along columns gather track factors at random, five times faster from cache than from memory.
     """
-    floats = 1_000_000 * torch.get_num_threads() if device.type == "cpu" else 1 << 25
+    floats = 2_000_000 * min(torch.get_num_threads(), 4) if device.type == "cpu" else 1 << 25
     return max(floats // k, 2048)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 
 import numpy as np
+from scipy import sparse
 from torch import Tensor
 
 from mudsem_torch.counts import Counts
@@ -23,13 +24,15 @@ class Postings:
     @classmethod
     def of(cls, catalogue: Catalogue, kind: str) -> "Postings":
         lexicon = catalogue.lexicon(kind)
-        by_term = catalogue.term_counts(kind).tocsc()
+        by_track = catalogue.term_counts(kind)
+        filled = np.flatnonzero(lengths := np.diff(by_track.indptr))
+        strengths = np.maximum.reduceat(by_track.data, by_track.indptr[filled]).repeat(lengths[filled])
+        np.divide(by_track.data, strengths, out=strengths)
+        by_term = sparse.csr_array((strengths, by_track.indices, by_track.indptr), by_track.shape).tocsc()
         used = np.flatnonzero(np.diff(by_term.indptr))
         offsets = np.r_[by_term.indptr[used], by_term.nnz].astype(np.int64)
-        strongest = np.zeros(len(catalogue), np.float32)
-        np.maximum.at(strongest, by_term.indices, by_term.data)
         rows = by_term.indices.astype(np.int32, copy=False)
-        return cls([lexicon.terms[term] for term in used], offsets, rows, by_term.data / strongest[rows])
+        return cls([lexicon.terms[term] for term in used], offsets, rows, by_term.data)
 
     @cached_property
     def numbers(self) -> dict[str, int]:

@@ -31,25 +31,29 @@ def clustered_start(sample: Counts, k: int, generator: torch.Generator) -> Tenso
     zero; they are jittered so that clusters which coincide can part.
     """
     rows = unit_rows(sample, inverse_frequency(sample))
-    words = rows.transposed()
-
     seeds = _spread_seeds(rows[: min(max(10 * k, 1000), 4000)], k + min(k + 10, SPARE_CLUSTERS), generator)
     sums = rows[seeds.to(sample.device)].transposed().to_dense()
     for iteration in range(ITERATIONS):
         if iteration == ITERATIONS - 2:
             sums = sums @ _merges(sums, k)
-        nearest = (
-            (rows @ sums).div_(sums.square().sum(0).sqrt_().clamp_(min=1e-30)).max(1, keepdim=True).indices
-        )
-        members = sums.new_zeros(len(rows), sums.shape[1]).scatter_(1, nearest, 1.0)
-        sums = words @ members
+        lengths = sums.square().sum(0).sqrt_().clamp_(min=1e-30)
+        nearest = torch.cat([(part @ sums).div_(lengths).max(1).indices for _, part in rows.chunks(4096)])
+        sums = _cluster_sums(rows, nearest, len(lengths))
 
-    totals = sample.transposed() @ members
+    totals = _cluster_sums(sample, nearest, k)
     background = totals.sum(1, keepdim=True) + 0.5 * sample.values.mean()
     jitter = torch.rand(totals.shape, generator=generator, device="cpu").add_(0.5).to(sample.device)
     totals *= (1 - BACKGROUND) / totals.sum(0).clamp_(min=1e-30)
     totals += jitter.mul_(background * (BACKGROUND / background.sum()))
     return totals.div_(totals.sum(0))
+
+
+def _cluster_sums(rows: Counts, clusters: Tensor, k: int) -> Tensor:
+    """(words, k), by whichever way of adding keeps a fixed order on the device."""
+    sums, places = rows.values.new_zeros(rows.width * k), rows.columns.long() * k + rows.spread(clusters)
+    if sums.is_cuda:
+        return sums.index_put_((places,), rows.values, accumulate=True).view(-1, k)
+    return sums.index_add_(0, places, rows.values).view(-1, k)
 
 
 def _spread_seeds(rows: Counts, k: int, generator: torch.Generator) -> Tensor:
