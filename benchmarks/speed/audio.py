@@ -68,5 +68,10 @@ def descriptors() -> Iterator[Row]:
         ours(files[0])
         with_librosa(files[0])
         yield Row(
-            f"Descriptors of {len(files)} minutes of mp3", seconds(ours, 3), "librosa", seconds(theirs, 3)
+            f"Descriptors of {len(files)} minutes of mp3",
+            seconds(ours, 3),
+            "librosa",
+            seconds(theirs, 3),
+            must=2,
+            aim=4,
         )

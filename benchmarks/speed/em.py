@@ -24,12 +24,12 @@ def counts() -> sparse.csr_matrix:
     return sparse.csr_matrix(planted(100_000, 20_000, K, draws=55).counts)
 
 
-def scikit_learn(steps: int):
+def scikit_learn(steps: int, k: int = K):
     from sklearn.decomposition import NMF
 
     warnings.filterwarnings("ignore", module="sklearn")
     return NMF(
-        K, solver="mu", beta_loss="kullback-leibler", init="random", max_iter=steps, tol=0, random_state=0
+        k, solver="mu", beta_loss="kullback-leibler", init="random", max_iter=steps, tol=0, random_state=0
     )
 
 
@@ -61,7 +61,29 @@ def one_pass() -> Iterator[Row]:
     for name, model in (("plain", ms.AspectModel.plain(K)), ("default", ms.AspectModel(K))):
         fitting = model.start_fit(counts())
         fitting.step()
-        yield Row(f"EM pass, {name}", seconds(fitting.step, 15), fastest, peers[fastest], others)
+        yield Row(
+            f"EM pass, {name}", seconds(fitting.step, 15), fastest, peers[fastest], others, must=20, aim=40
+        )
+
+
+def from_10_to_1000() -> Iterator[Row]:
+    """Our whole default fit, start and all, beside as many of scikit-learn's passes, timed as above."""
+    for tracks, words in ((2000, 1000), (20_000, 30_000)):
+        matrix = sparse.csr_matrix(planted(tracks, words, 60, draws=30, seed=1).counts)
+        for k in (10, 300, 1000):
+            (fitting := ms.AspectModel(k).start_fit(matrix)).run()
+            one, six = (
+                seconds(partial(scikit_learn(steps, k).fit, matrix), 3 if k == 10 else 1) for steps in (1, 6)
+            )
+            ours = seconds(partial(ms.AspectModel(k).fit, matrix), 3 if k < 1000 else 1)
+            theirs = one + (six - one) / 5 * (fitting.passes - 1)
+            yield Row(
+                f"Whole fit, {tracks:,} tracks, k={k}",
+                ours,
+                "scikit-learn",
+                theirs,
+                f"{fitting.passes} passes",
+            )
 
 
 def folding_in() -> Iterator[Row]:
@@ -86,7 +108,7 @@ def folding_in() -> Iterator[Row]:
     ours = seconds(partial(systems.pop("ours"), seen), 7)
     for name, fold in systems.items():
         note = f"perplexity {quality['ours']:.0f} against {quality[name]:.0f}"
-        yield Row("Folding in", ours, name, seconds(partial(fold, seen)), note)
+        yield Row("Folding in", ours, name, seconds(partial(fold, seen)), note, must=20, aim=40)
 
 
 def memory() -> Iterator[Row]:
@@ -97,7 +119,7 @@ def memory() -> Iterator[Row]:
     ):
         sparse.save_npz(path := Path(folder, "counts.npz"), counts(), compressed=False)
         ours, theirs = (pool.apply(_peak_megabytes, (name, path)) for name in ("default", "enstop"))
-    yield Row("Peak memory of the fit", ours, "enstop", theirs, unit="MB")
+    yield Row("Peak memory of the fit", ours, "enstop", theirs, unit="MB", must=5, aim=10)
 
 
 def _peak_megabytes(name: str, path: Path) -> float:

@@ -62,7 +62,7 @@ def time_to_perplexity() -> Iterator[Row]:
         spreads = np.std(runs, axis=0)
         note = f"whole fit {whole:.2f} s; perplexity {final:.1f} ± {spreads[4]:.1f}"
         note += f" against {target:.1f} ± {spreads[1]:.1f}"
-        yield Row(f"Fit to LDA's perplexity, {name}", reached, "tomotopy", their_time, note)
+        yield Row(f"Fit to LDA's perplexity, {name}", reached, "tomotopy", their_time, note, must=10, aim=30)
 
 
 def ours(task: Task, seed: int, target: float) -> tuple[float, float, float]:

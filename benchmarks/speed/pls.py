@@ -44,7 +44,7 @@ def _compare(work: str, training: np.ndarray) -> Iterator[Row]:
         return np.square(steps.cumsum(1) + target[rows].mean() - target[~rows]).mean(0)
 
     errors, time = ours(), seconds(ours, 9)
-    for name, peer in (("ikpls", ikpls), ("scikit-learn", scikit_learn)):
+    for name, peer, must, aim in (("ikpls", ikpls, 2, 5), ("scikit-learn", scikit_learn, 50, 150)):
         gap = np.abs(peer(training[0]) / errors[0] - 1).max()
         theirs = seconds(lambda peer=peer: [peer(rows) for rows in training], 3)
-        yield Row(work, time, name, theirs, f"errors differ by {gap:.0e} of their size")
+        yield Row(work, time, name, theirs, f"errors differ by {gap:.0e} of their size", must=must, aim=aim)

@@ -2,12 +2,10 @@
 
 import asyncio
 import re
-import subprocess
+import statistics
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from functools import cache, partial
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -15,12 +13,11 @@ import torch
 import mudsem_torch as ms
 from benchmarks import public
 from benchmarks.generated import planted_catalogue
-from benchmarks.speed import Row, peak_megabytes, seconds
+from benchmarks.speed import MUDSEM, Row, peak_megabytes, process, scratch, seconds, server
 from mudsem_torch.library.top import top_scores
 from mudsem_torch.pipeline import Job, Settings
 
 WORDS = [f"tag{int(rank)}" for rank in np.geomspace(1, 5000, 32)]
-MUDSEM = str(Path(sys.executable).with_name("mudsem"))
 CLIENTS = 16
 
 
@@ -49,36 +46,33 @@ def in_a_million() -> Iterator[Row]:
             lambda word: top_scores(library.ranker.search([library.ranker.parse(word)]), 10),
         ),
     ):
-        yield Row(work, each(ask, WORDS), "NumPy", each(with_numpy, WORDS), unit="ms")
+        targets = {"must": 1, "aim": 3} if ask == library.search else {}
+        yield Row(work, each(ask, WORDS), "NumPy", each(with_numpy, WORDS), unit="ms", **targets)
 
 
-def interfaces() -> Iterator[Row]:
+def served() -> Iterator[Row]:
     """100,000 tracks. The HTTP clients share the machine with the server."""
     for model in ("aspect", "blend"):
-        with tempfile.TemporaryDirectory() as run:
-            trained(model).save(run)
-            ours, bare = (
-                seconds(partial(subprocess.run, command, check=True, capture_output=True), 7)
-                for command in ([MUDSEM, "search", run, "tag50"], [sys.executable, "-c", "import torch"])
+        trained(model).save(run := scratch() / f"served-{model}")
+        ours, bare = (
+            statistics.median(process(*command).seconds for _ in range(7))
+            for command in ([MUDSEM, "search", run, "tag50"], [sys.executable, "-c", "import torch"])
+        )
+        yield Row(f"`mudsem search`, `{model}`", ours, "`import torch`", bare, must=1 / 1.5)
+        in_process = each(trained(model).search, WORDS)
+        with server(run) as port:
+            asyncio.run(_clients(port))
+            over_http = (
+                seconds(lambda port=port: asyncio.run(_clients(port)), 3) / CLIENTS / len(WORDS) * 1000
             )
-            yield Row(f"`mudsem search`, `{model}`", ours, "`import torch`", bare)
-            in_process = each(trained(model).search, WORDS)
-            with subprocess.Popen(
-                [MUDSEM, "serve", run, "--port=0"], stderr=subprocess.PIPE, text=True
-            ) as server:
-                port = int(re.search(r":(\d+)/", server.stderr.readline())[1])
-                asyncio.run(_clients(port))
-                over_http = (
-                    seconds(lambda port=port: asyncio.run(_clients(port)), 3) / CLIENTS / len(WORDS) * 1000
-                )
-                server.kill()
-            yield Row(
-                f"Search over HTTP, {CLIENTS} clients, `{model}`",
-                over_http,
-                "in process",
-                in_process,
-                unit="ms",
-            )
+        yield Row(
+            f"Search over HTTP, {CLIENTS} clients, `{model}`",
+            over_http,
+            "in process",
+            in_process,
+            unit="ms",
+            aim=0.5,
+        )
 
 
 async def _clients(port: int) -> None:
@@ -109,7 +103,9 @@ def blend() -> Iterator[Row]:
         ("Jamendo", public.jamendo()),
         ("50,000 generated tracks", wide),
     ):
-        yield Row(f"`blend` fit, {name}", fit(catalogue, "blend"), "`aspect`", fit(catalogue, "aspect"))
+        yield Row(
+            f"`blend` fit, {name}", fit(catalogue, "blend"), "`aspect`", fit(catalogue, "aspect"), must=1 / 8
+        )
     ours, theirs = (
         peak_megabytes(partial(ms.train, wide, model, min_tracks=2, device="cpu"))
         for model in ("blend", "aspect")
@@ -120,4 +116,4 @@ def blend() -> Iterator[Row]:
     ids = [f"t{number:07}" for number in range(0, 100_000, 5000)]
     for query, questions in (("search", WORDS), ("similar", ids), ("annotate", ids)):
         ours, theirs = (each(getattr(trained(model), query), questions) for model in ("blend", "aspect"))
-        yield Row(f"`blend` {query}, 100,000 tracks", ours, "`aspect`", theirs, unit="ms")
+        yield Row(f"`blend` {query}, 100,000 tracks", ours, "`aspect`", theirs, unit="ms", must=1 / 3)

@@ -33,5 +33,11 @@ def backward() -> Iterator[Row]:
     time, theirs = seconds(ours, 5), seconds(lambda: peer.fit(features, labels))
     same = sorted(found[0][:4]) == peer.get_support(True).tolist()
     yield Row(
-        "Backward selection", time, "scikit-learn", theirs, "the same subset" if same else "another subset"
+        "Backward selection",
+        time,
+        "scikit-learn",
+        theirs,
+        "the same subset" if same else "another subset",
+        must=30,
+        aim=100,
     )

@@ -71,6 +71,8 @@ def one_epoch() -> Iterator[Row]:
         "XPySom",
         their_time,
         f"quantisation error {error:.3f} against {their_error:.3f}; {others}",
+        must=4,
+        aim=8,
     )
 
 
