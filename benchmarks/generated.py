@@ -73,6 +73,7 @@ def write_tables(folder: Path, tracks: int, tags: int, draws: float = 60) -> Non
     ids = pa.array([f"TR{number:016X}" for number in random.integers(2**63, size=tracks).tolist()])
     names = [f"Tag{number}" for number in range(tags)]
     names[20 : 20 + 4 * len(MOODS) : 4] = MOODS
+    names[21 : 21 + 4 * len(GENRES) : 4] = GENRES
     entries, plain = counts.tocoo(), pyarrow.csv.WriteOptions(quoting_style="none")
     rows = {
         "track": pa.DictionaryArray.from_arrays(entries.row, ids),

@@ -13,4 +13,6 @@ hydra:
     header: |
       Score a run beside tf-idf and popularity.
 
-        python evaluate.py run=runs/mine protocol=search
+
+      Example (in a checkout, python evaluate.py is the same):
+        mudsem evaluate run=runs/mine protocol=search

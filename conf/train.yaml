@@ -50,5 +50,7 @@ hydra:
     header: |
       Train a model and index a catalogue.
 
-        python train.py model=aspect k=100 data.tags=tags.csv out=runs/mine
-        python train.py -m model=aspect,lsa k=20,100
+
+      Examples (in a checkout, python train.py is the same):
+        mudsem train model=aspect k=100 data.tags=tags.csv out=runs/mine
+        mudsem train -m model=aspect,lsa k=20,100

@@ -7,6 +7,8 @@ from itertools import islice
 from numbers import Integral, Real
 from typing import Any
 
+LARGEST_K, LARGEST_TOP = 5000, 100_000_000
+
 
 class MudsemError(ValueError):
     """Something the user can put right. The message names the cause and, where it can, the remedy."""

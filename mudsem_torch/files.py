@@ -1,11 +1,14 @@
 """Writing a file so that a kill or a full disk leaves the old content or the new, whole."""
 
 import json
+import mmap
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+import xxhash
 
 
 @contextmanager
@@ -30,6 +33,11 @@ def flush(path: Path) -> None:
     """Wait until the file is on the disk."""
     with path.open("rb+") as file:
         os.fsync(file.fileno())
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return xxhash.xxh3_64_hexdigest(content)
 
 
 def write_json(path: Path, value: Any, indent: int | None = 2) -> None:

@@ -35,7 +35,7 @@ def against_the_cpu(device: str = "cuda") -> Iterator[Row]:
 
 
 def one_pass(device: str = "cuda", tracks: int = 1_000_000, words: int = 100_000) -> Iterator[Row]:
-    """50 million non-zeros. The floor is to gather a track's and a word's factors for each as fast as a copy."""
+    """50 million non-zeros. At the floor, each gathers a track's and a word's factors as fast as a copy."""
     counts = as_counts(planted(tracks, words, 100, draws=60).counts).to(device)
     block = torch.zeros(tracks * 256, device=device)
     bytes_a_ms = 2 * block.nbytes / seconds(partial(block.clone().copy_, block), 9) / 1000

@@ -11,6 +11,7 @@ import soxr
 
 RATE = 22_050
 SHORTEST_SECONDS, LONGEST_SECONDS = 1, 6 * 3600
+LOWEST_RATE, HIGHEST_RATE = 1000, 3_072_000
 SILENCE = 4.5 / 32768  # from trough to peak; dither on 16-bit silence stays within it
 LOUDEST = 1e5  # a damaged file of floats can hold anything
 BLOCK = 1 << 15  # samples to convert at a time
@@ -18,13 +19,14 @@ USABLE = ("ok", "truncated")  # the statuses with samples to analyse
 
 # FFmpeg tells formats by their content, and would follow a playlist that is named like a song.
 _ONLY_AUDIO = {"protocol_whitelist": "file", "format_whitelist": "mp3,mov,aac,flac,ogg,wav,w64,aiff,matroska"}
+_GUESSED = ("mp3", "aac")  # formats whose duration FFmpeg may just guess
 
 
 @dataclass(frozen=True)
 class Recording:
     """Decoded samples, kept in a file so that a long one is read a block at a time."""
 
-    status: str  # ok, truncated, missing, empty, unreadable, too_short, too_long or silent
+    status: str  # ok, truncated, missing, empty, unreadable, too_short, too_long, bad_rate or silent
     spool: Path  # float32
     length: int = 0
     first: int = 0  # where it starts in the spool
@@ -52,6 +54,15 @@ def decode(path: Path, spool: Path) -> Recording:
     with container, spool.open("wb") as out:
         if not container.streams.audio or container.streams.audio[0].codec_context is None:
             return Recording("unreadable", spool)
+        if (
+            rate := container.streams.audio[0].codec_context.sample_rate
+        ) and not LOWEST_RATE <= rate <= HIGHEST_RATE:
+            return Recording("bad_rate", spool)
+        if (
+            container.format.name not in _GUESSED
+            and (container.duration or 0) > LONGEST_SECONDS * av.time_base
+        ):
+            return Recording("too_long", spool)
         faults: list[object] = []
         length, low, high = 0, np.inf, -np.inf
         for block in _resampled(_mono(_frames(container, faults))):
@@ -132,7 +143,7 @@ def _ends_early(container: Any, seconds: float, size: int) -> bool:
     """Whether the file holds less than it says. An Ogg file says nothing that could tell."""
     declared, kind = (container.duration or 0) / av.time_base, container.format.name
     bit_rate = container.streams.audio[0].codec_context.bit_rate or 0
-    if kind in ("mp3", "aac") and declared * bit_rate / 8 < 1.02 * size:
+    if kind in _GUESSED and declared * bit_rate / 8 < 1.02 * size:
         return False  # with no header, FFmpeg's duration is just a guess from the size
     if kind == "wav":  # FFmpeg quietly mends the duration
         with Path(container.name).open("rb") as file:

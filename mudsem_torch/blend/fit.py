@@ -1,5 +1,6 @@
 """Fitting a blend: the aspect models in turn, pass by pass, and then all the rest in closed form."""
 
+import logging
 from itertools import product
 from typing import Any
 
@@ -28,6 +29,8 @@ SOUND_DIMENSIONS, SOUND_LABELS, FEWEST_PAIRED = 32, 300, 4
 WEIGHED_SCORES, FEWEST_WEIGHED, CANDIDATES = 1 << 21, 30, 40
 MIXTURES = [[a / 5, b / 5, (5 - a - b) / 5] for a, b in product(range(6), repeat=2) if a + b <= 5]
 SOUND_WORTHS = (0.1, 0.3, 1, 3)
+
+log = logging.getLogger(__name__)
 
 
 class BlendFit(Fitting):
@@ -125,6 +128,11 @@ class BlendFit(Fitting):
         model.neighbours = Neighbours().to(model.device).fit(raw, self.vocabulary.own_labels(sample))
         if self.codebook and len(paired := order[training.heard()[order]][:SAMPLE]) >= FEWEST_PAIRED:
             self._map_sound(training.select(paired))
+        if model.deaf_to_tags:
+            log.warning(
+                "under %d training tracks have both tags and sound, so sound will not be searched or tagged",
+                FEWEST_PAIRED,
+            )
         self._weigh()
         model.sound_worth *= self.scale or 1
 

@@ -15,7 +15,7 @@ from mudsem_torch.blend.space import Space
 from mudsem_torch.counts import Counts, as_counts
 from mudsem_torch.data.catalogue import Catalogue
 from mudsem_torch.data.vocabulary import Vocabulary
-from mudsem_torch.errors import check_integer, check_number
+from mudsem_torch.errors import LARGEST_K, check_integer, check_number
 from mudsem_torch.muswords.hearing import Needs
 from mudsem_torch.muswords.quantisers import on_sphere
 from mudsem_torch.muswords.track_model import TrackModel
@@ -66,7 +66,7 @@ class Blend(TrackModel):
         max_passes: int = 200,
     ) -> None:
         super().__init__("idf", "sound_labels")
-        self.k, self.seed = check_integer("k", k, 1), check_integer("seed", seed, 0, 2**32)
+        self.k, self.seed = check_integer("k", k, 1, LARGEST_K), check_integer("seed", seed, 0, 2**32)
         self.linked_tags = check_integer("linked_tags", linked_tags, 1, 20_000)
         self.tags_weight = check_number("tags_weight", tags_weight, 0, 1)
         self.max_passes = check_integer("max_passes", max_passes, 1)
@@ -78,6 +78,11 @@ class Blend(TrackModel):
     @property
     def needs(self) -> Needs:
         return self.sound.needs if hasattr(self, "sound") else Needs()
+
+    @property
+    def deaf_to_tags(self) -> bool:
+        """Whether it has tags and sound but no map between them, so that sound just finds similar tracks."""
+        return hasattr(self, "space") and hasattr(self, "sound") and not hasattr(self.sound, "map")
 
     def transform(self, catalogue: Catalogue, vocabulary: Vocabulary) -> Tensor:
         catalogue, size = catalogue.compact(), 1 << 15
@@ -114,11 +119,8 @@ class Blend(TrackModel):
         self, vectors: Tensor, catalogue: Catalogue, vocabulary: Vocabulary, own: Counts, wanted: list[float]
     ) -> tuple[Tensor, Tensor]:
         """The suggestions of the links, the space, the neighbours and any sound; and the sound's shares."""
-        catalogue, own, mapped = (
-            catalogue.compact(),
-            own.to(self.device),
-            hasattr(getattr(self, "sound", None), "map"),
-        )
+        catalogue, own = catalogue.compact(), own.to(self.device)
+        mapped = hasattr(self, "sound") and not self.deaf_to_tags
         if not hasattr(self, "_to_labels"):
             self._to_labels = self.links.holding(vocabulary, whole=vocabulary.kind != "words").to(self.device)
             self._tag_share = self.as_tensor(vocabulary.tag_share)
@@ -160,7 +162,7 @@ class Blend(TrackModel):
             scores, heard = self.sound.read(catalogue)
             of_tags, of_sound = self._shares(catalogue, raw, heard)
             vectors *= of_tags[:, None]
-            if hasattr(self.sound, "map"):
+            if not self.deaf_to_tags:
                 vectors += self.sound.map.predict(scores)[:, : vectors.shape[1]] * of_sound[:, None]
             vectors = torch.cat(
                 [vectors, self.sound.directions(scores) * (OWN_SOUND * of_sound.sqrt())[:, None]], dim=1

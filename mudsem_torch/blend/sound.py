@@ -3,11 +3,11 @@
 from typing import Self
 
 import numpy as np
-import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
 from mudsem_torch.data.catalogue import Catalogue
+from mudsem_torch.models.lsa import leading_axes
 from mudsem_torch.models.part import Part
 from mudsem_torch.models.radial import KernelRidge
 from mudsem_torch.muswords.codebook import Codebook
@@ -40,10 +40,7 @@ class Sound(Part):
             self.source = codebook.to(self.device).fit(catalogue, self.seed)
         scores, present = self.read(catalogue)
         self.centre = scores[present].mean(0)
-        units = on_sphere(scores[present] - self.centre)
-        self.axes = (
-            torch.linalg.eigh((units.T @ units).double()).eigenvectors.flip(1)[:, : self.dimensions].float()
-        )
+        self.axes = leading_axes(on_sphere(scores[present] - self.centre), self.dimensions)
         return self
 
     def fit_map(self, scores: Tensor, targets: Tensor) -> None:

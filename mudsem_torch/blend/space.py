@@ -8,7 +8,7 @@ from torch.nn.functional import normalize
 
 from mudsem_torch.counts import Counts
 from mudsem_torch.models.aspect import AspectModel
-from mudsem_torch.models.lsa import LSA
+from mudsem_torch.models.lsa import LSA, leading_axes
 from mudsem_torch.models.part import Part
 
 SIZES = (
@@ -16,7 +16,7 @@ SIZES = (
     0.25,
     0.4,
     1,
-)  # of the aspect models, as shares of k; few aspects find genres, and many, styles
+)  # of the aspect models, as shares of k: few aspects find genres, and many, styles
 LSA_SIZE, LSA_WEIGHT = 0.24, 0.5
 
 
@@ -39,12 +39,12 @@ class Space(Part):
     def models(self) -> list[Any]:
         return list(self.parts)
 
-    def finish(self, weighted: Counts, raw: Counts) -> Tensor:
-        """Once the aspect models are fitted, learn the rest from some tracks, and return their vectors."""
+    def finish(self, weighted: Counts, raw: Counts) -> None:
+        """Once the aspect models are fitted, learn the rest from some tracks."""
         self.lsa.fit(raw)
         aspects = [model.transform(weighted) for model in self.models]
         joined = self._joined(aspects, raw)
-        self.axes = torch.linalg.eigh((joined.T @ joined).double()).eigenvectors.flip(1)[:, : self.k].float()
+        self.axes = leading_axes(joined, self.k)
         vectors = normalize(joined @ self.axes)
         shares = torch.cat(
             [model.less_prior(part) for model, part in zip(self.models, aspects, strict=True)], dim=1
@@ -55,7 +55,6 @@ class Space(Part):
         self.to_words = (
             torch.cat([model.components for model in self.models], dim=1) @ to_aspects.T / len(SIZES)
         )
-        return vectors
 
     def transform(self, weighted: Counts, raw: Counts) -> Tensor:
         """(tracks, k) unit vectors. LSA takes the raw counts, which stress a track's strongest tags."""

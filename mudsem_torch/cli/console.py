@@ -1,5 +1,6 @@
 """Notes and errors on stderr."""
 
+import io
 import logging
 import os
 import re
@@ -27,12 +28,14 @@ class _Notes(logging.Handler):
 
 
 def notes() -> logging.Logger:
-    """The package's logger, set to print on stderr."""
+    """The package's logger, set to print on stderr. Whatever the locale, stdout is then UTF-8."""
     log = logging.getLogger("mudsem_torch")
     if not log.handlers:
         log.addHandler(_Notes())
         log.setLevel(logging.INFO)
         log.propagate = False
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     return log
 
 

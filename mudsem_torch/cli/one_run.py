@@ -42,36 +42,38 @@ def read(sources: Config) -> "ms.Catalogue":
     return catalogue
 
 
-def train(config: Config, folder: Path, typed: list[str], read: Reader = read, again: bool = False) -> float:
-    """Begin a run, or continue the one whose config this is, and return its main validation score.
+def train(
+    config: Config, folder: Path, typed: list[str], earlier: Config | None, read: Reader = read
+) -> float:
+    """Train in the folder, and return the main validation score.
 
     Args:
         typed: the keys that the command set, for TensorBoard.
-        again: the folder may hold this same run, which is then continued unless it has finished.
+        earlier: the config of a run that has begun there. It must be this same run, which is then continued
+            or, if it is a sweep's and has finished, left as it is.
     """
+    resuming = "record" in config
     _settings(config)
     check_keys("protocol", config["then"], PROTOCOLS)
     catalogue = read({key: config["data"][key] for key in runs.SOURCES})
-    earlier = config.get("record") and dict(config)
-    if again and runs.has_begun(folder):
-        earlier = runs.read_config(folder)
-    job, record = (
-        make_job(config, catalogue),
-        {"version": ms.__version__, "generated_data": catalogue.generated},
-    )
-    record["split"] = {name: int((job.parts == part).sum()) for part, name in enumerate(PARTS)}
+    job = make_job(config, catalogue)
     config |= {
         "k": job.model.options.get("k"),
         "scale": job.settings.scale,
         "muswords": job.settings.muswords,
     }
-    config["record"] = record | {"hashes": catalogue.hashes()}
+    config["record"] = {
+        "version": ms.__version__,
+        "generated_data": catalogue.generated,
+        "split": {name: int((job.parts == part).sum()) for part, name in enumerate(PARTS)},
+        "hashes": catalogue.hashes(),
+    }
     if earlier:
         if changed := runs.differences(earlier, config):
             raise MudsemError(
                 f"{folder} cannot be continued, since it began with other {' and '.join(changed)}"
             )
-        if again and "score" in earlier["record"]:
+        if not resuming and "score" in earlier["record"]:
             notes().info("It has already finished")
             return earlier["record"]["score"]
 
@@ -83,6 +85,7 @@ def train(config: Config, folder: Path, typed: list[str], read: Reader = read, a
         def begin() -> None:
             stack.enter_context(runs.claim(folder, resumed=bool(earlier)))
             runs.write_config(folder, config)
+            (folder / runs.PENDING).unlink(missing_ok=True)
             _list_faults(job.catalogue, folder / "audio_faults.csv")
 
         metrics = fit_together(training, config, folder, begin)

@@ -1,7 +1,6 @@
 """Results as a table for people, or as CSV or JSON for programs."""
 
 import csv
-import io
 import json
 import sys
 from collections.abc import Callable, Iterator
@@ -43,8 +42,6 @@ def write_table(table: pa.Table, form: str | None = None, out: Path | None = Non
     }
     write = writers.get(form_of(out, form), _aligned)
     if out is None:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8")
         write(table, sys.stdout)
         sys.stdout.flush()
         return

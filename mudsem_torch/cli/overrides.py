@@ -20,13 +20,12 @@ from mudsem_torch.cli.console import plain_errors
 from mudsem_torch.cli.runs import DATA_PATHS, MODEL_PATHS
 from mudsem_torch.errors import MudsemError, near_spellings
 
-_PACKAGE = Path(__file__).parents[1]
-CONF = (
-    _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
-)  # a wheel, or a checkout
-
+_PACKED = Path(__file__).parents[1] / "conf"
+CONF = _PACKED if _PACKED.is_dir() else _PACKED.parents[1] / "conf"  # a wheel's, or a checkout's
 _TEXT_KEY = re.compile(
-    rf"out|resume|start_from|run|(protocol|then\.\w+)\.(corpus|words)|model\.({'|'.join(MODEL_PATHS)})|data\.({'|'.join(DATA_PATHS)}|scales|columns\.\w+)"
+    r"out|resume|start_from|run|(protocol|then\.\w+)\.(corpus|words|queries|classes)"
+    rf"|model\.({'|'.join(MODEL_PATHS)})|data\.({'|'.join(DATA_PATHS)}|scales|columns\.\w+)"
+    r"|hydra\.((run|sweep)\.dir|launcher\.submitit_folder)"
 )
 _ITEM = re.compile(r"""\s*('[^']*'|"[^"]*"|[^,]+)""")
 
@@ -105,6 +104,8 @@ def _explain(message: str, conf: Path, config_name: str) -> str:
         same_end = [other for other in known if other.rpartition(".")[2] == key.rpartition(".")[2]]
         hint = f" (did you mean {min(same_end, key=len)!r}?)" if same_end else near_spellings(key, known)
         return f"there is no setting {key!r}{hint}. Add --help to see them all"
+    if re.search(r"Could not find 'hydra/launcher/(joblib|submitit)", message):
+        return "that launcher needs: pip install hydra-joblib-launcher hydra-submitit-launcher"
     if choice := re.search(r"Could not find '(\w+)/([^']*)'", message):
         names = sorted(path.stem for path in (conf / choice[1]).glob("*.yaml"))
         return f"{choice[1]} must be one of {', '.join(names)}, not {choice[2]!r}"

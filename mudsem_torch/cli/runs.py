@@ -4,7 +4,7 @@ import json
 import re
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -16,11 +16,19 @@ from mudsem_torch.errors import MudsemError
 from mudsem_torch.files import remove_drafts, replacing, write_json
 
 CONFIG, METRICS, SWEEP = "config.yaml", "metrics.json", "multirun.yaml"
+PENDING = ".pending.yaml"  # the config, while the data is being read
 DATA_PATHS = ("tags", "tracks", "audio", "features", "ratings", "root")  # the keys under `data` with paths
 MODEL_PATHS = ("moods", "reference", "genre_terms")  # the keys under `model` that may have one
 SOURCES = ("name", *DATA_PATHS, "columns", "scales")
 DATA_SETTINGS = ("terms", "weighting", "min_tracks", "min_words", "descriptors")
 SETTINGS = ("k", "seed", "scale", "muswords", "codebook_size", "codebook_threshold", "split")
+_GROUPS = {
+    "model": ["name"],
+    "data": [*SOURCES, *DATA_SETTINGS],
+    "trainer": ["devices"],
+    "then": [],
+    "record": ["hashes"],
+}
 
 
 def new_folder() -> Path:
@@ -34,7 +42,10 @@ def check_empty(folder: Path) -> None:
     """What a run or a sweep leaves if it fails before it begins does not count."""
     if folder.exists() and (
         not folder.is_dir()
-        or any(not re.match(rf"{SWEEP}|\.running|\.{CONFIG}", path.name) for path in folder.iterdir())
+        or any(
+            not re.match(rf"{SWEEP}|\.running|\.+(pending|config)\.yaml", path.name)
+            for path in folder.iterdir()
+        )
     ):
         advice = f", or continue that run with resume={folder}" * has_begun(folder)
         raise MudsemError(f"{folder} already holds something. Choose another out={advice}")
@@ -42,6 +53,29 @@ def check_empty(folder: Path) -> None:
 
 def has_begun(folder: Path) -> bool:
     return (folder / CONFIG).exists()
+
+
+@contextmanager
+def pending(folder: Path, config: dict[str, Any]) -> Iterator[None]:
+    """Let a run be resumed before it has begun, as when its audio takes hours. A refusal leaves nothing."""
+    made: list[Path] | None = [path for path in (folder, *folder.parents) if not path.exists()]
+    folder.mkdir(parents=True, exist_ok=True)
+    write_config(folder, config, PENDING)
+    try:
+        yield
+    except KeyboardInterrupt:
+        made = None
+        raise _interrupted(folder) from None
+    finally:
+        if made is not None:
+            (folder / PENDING).unlink(missing_ok=True)
+            with suppress(OSError):  # unless the run has put something there
+                for path in made:
+                    path.rmdir()
+
+
+def _interrupted(folder: Path) -> KeyboardInterrupt:
+    return KeyboardInterrupt(f"interrupted. Continue with resume={folder}")
 
 
 @contextmanager
@@ -59,7 +93,7 @@ def claim(folder: Path, resumed: bool) -> Iterator[None]:
         try:
             yield
         except KeyboardInterrupt:
-            raise KeyboardInterrupt(f"interrupted. Continue with resume={folder}") from None
+            raise _interrupted(folder) from None
         except OSError as error:
             if isinstance(error, BrokenPipeError):
                 raise
@@ -91,20 +125,27 @@ def differences(one: dict[str, Any], other: dict[str, Any]) -> list[str]:
     return [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
 
 
-def write_config(folder: Path, config: dict[str, Any]) -> None:
-    with replacing(folder / CONFIG) as draft:
+def write_config(folder: Path, config: dict[str, Any], name: str = CONFIG) -> None:
+    with replacing(folder / name) as draft:
         draft.write_text(yaml.safe_dump(config, sort_keys=False, allow_unicode=True), "utf-8")
 
 
 def read_config(folder: Path) -> dict[str, Any]:
+    path = folder / (CONFIG if has_begun(folder) else PENDING)
     try:
-        config = yaml.safe_load((folder / CONFIG).read_bytes())
+        config = yaml.safe_load(path.read_bytes())
     except (FileNotFoundError, NotADirectoryError):
         raise MudsemError(f"there is no run to resume in {folder}: it has no {CONFIG}") from None
     except yaml.YAMLError as error:
-        raise MudsemError(f"{folder / CONFIG} is damaged: {error}") from None
-    if not isinstance(config, dict) or "record" not in config:
-        raise MudsemError(f"{folder / CONFIG} is not the config of a run")
+        raise MudsemError(f"{path} is damaged: {error}") from None
+    if not isinstance(config, dict) or not (
+        config.keys() >= {*SETTINGS, "start_from", *_GROUPS}
+        and all(
+            isinstance(config[group], dict) and config[group].keys() >= {*keys}
+            for group, keys in _GROUPS.items()
+        )
+    ):
+        raise MudsemError(f"{path} is damaged, or is not the config of a run")
     return config
 
 

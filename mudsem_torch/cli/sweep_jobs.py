@@ -18,6 +18,7 @@ from typing import Any
 from filelock import FileLock
 
 import mudsem_torch as ms
+from mudsem_torch.cli import runs
 from mudsem_torch.cli.console import explain, notes
 from mudsem_torch.errors import MudsemError
 from mudsem_torch.processes import follow_parent
@@ -52,7 +53,8 @@ def run_job(config: dict[str, Any], folder: Path, typed: list[str], shared: Path
         from mudsem_torch.cli.one_run import train
 
         try:
-            return train(config, folder, typed, partial(_read_once, shared), again=True)
+            earlier = runs.read_config(folder) if runs.has_begun(folder) else None
+            return train(config, folder, typed, earlier, partial(_read_once, shared))
         except Exception as error:
             return explain(error) or traceback.format_exc()
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -34,18 +35,22 @@ def main(arguments: Sequence[str], conf: Path = CONF) -> None:
 
 
 def begin(config: DictConfig) -> float:
-    from mudsem_torch.cli.one_run import train
-
-    return train(*_settled(config), _typed())
+    values, folder = _settled(config)
+    return _train(values | {"record": {"hashes": {}}}, folder)
 
 
 def resume(config: DictConfig) -> float:
-    from mudsem_torch.cli.one_run import train
-
     values, typed = plain(config), _typed()
     saved = {"stream": None} | runs.read_config(folder := Path(values["resume"]).expanduser())
     saved["trainer"] |= {key: value for key, value in values["trainer"].items() if f"trainer.{key}" in typed}
-    return train(saved | {key: values[key] for key in {"stream"} & {*typed}}, folder, typed)
+    return _train(saved | {key: values[key] for key in {"stream"} & {*typed}}, folder)
+
+
+def _train(config: dict[str, Any], folder: Path) -> float:
+    with nullcontext() if (begun := config["record"]["hashes"]) else runs.pending(folder, config):
+        from mudsem_torch.cli.one_run import train
+
+        return train(config, folder, _typed(), earlier=dict(config) if begun else None)
 
 
 def _sweep_job(config: DictConfig, shared: Path) -> float:

@@ -137,18 +137,17 @@ class Catalogue:
     def lexicon(self, kind: str) -> Lexicon:
         if kind not in self._of_tags:
             keys = self.keys
-            found = [terms_of(key, kind) for key in keys]
-            terms = sorted({term for tag in found for term in tag})
-            numbers = {term: number for number, term in enumerate(terms)}
-            columns = np.array([numbers[term] for tag in found for term in tag], dtype=np.int32)
-            offsets = np.cumsum([0, *map(len, found)], dtype=np.int32)
+            found, ends = [], [0]
+            for key in keys:
+                found += terms_of(key, kind)
+                ends.append(len(found))
+            terms, columns = _numbered(_texts(found))
+            offsets = np.array(ends, np.int32)
             in_tag = sparse.csr_array(
                 (np.ones(len(columns), np.float32), columns, offsets), (len(keys), len(terms))
             )
-            tags = {key: tag for tag, key in enumerate(keys)}
-            self._of_tags[kind] = Lexicon(
-                terms, in_tag, np.array([tags.get(term, -1) for term in terms], int)
-            )
+            whole = pc.index_in(terms, _texts(keys)).fill_null(-1).to_numpy().astype(int)
+            self._of_tags[kind] = Lexicon(terms.to_pylist(), in_tag, whole)
         return self._of_tags[kind]
 
     def term_counts(self, kind: str) -> sparse.csr_array:
@@ -251,25 +250,39 @@ def build_catalogue(
         columns[name] = cells.take(pc.index_in(ids, _texts(given)))
 
     taggings = [part.without_zeros() for part in taggings]
-    uses: dict[str, int] = {}
-    for part in taggings:
-        _check_lengths("tag", _texts(part.tags))
-        used = np.zeros(len(part.tags), int)
-        np.add.at(used, part.columns, 1)
-        for tag, count in zip(part.tags, used.tolist(), strict=True):
-            uses[tag] = uses.get(tag, 0) + count
-    keys = {tag: tag_key(tag) for tag in sorted(uses, key=lambda tag: (uses[tag], tag)) if tag and uses[tag]}
-    spellings = dict(sorted({key: tag for tag, key in keys.items()}.items()))
-    column_of = {key: column for column, key in enumerate(spellings)}
-
-    counts = sparse.csr_array((len(ids), len(spellings)), dtype=np.float32)
-    for part in taggings:
-        tags = np.array([column_of[keys[tag]] if tag in keys else -1 for tag in part.tags], np.int32)
-        places = next(rows)[part.rows], tags[part.columns]
-        own = sparse.csr_array((part.counts.astype(np.float32, copy=False), places), counts.shape)
-        counts = counts + own if counts.nnz else own
+    keys, tags, numbers_of = _merge_spellings(taggings)
+    counts = sparse.csr_array((len(ids), len(tags)), dtype=np.float32)
+    for part, own in zip(taggings, numbers_of, strict=False):
+        places = next(rows)[part.rows], own[part.columns]
+        more = sparse.csr_array((part.counts.astype(np.float32, copy=False), places), counts.shape)
+        counts = counts + more if counts.nnz else more
     measures = {name: _stack(parts, rows, len(ids)) for name, parts in numbers.items()}
-    return Catalogue(pa.table(columns), list(spellings.values()), counts, measures=measures)
+    return Catalogue(pa.table(columns), tags, counts, measures=measures, _of_tags={"keys": keys})
+
+
+def _merge_spellings(taggings: Sequence[Taggings]) -> tuple[list[str], list[str], list[np.ndarray]]:
+    """The keys in use, ascending; the commonest spelling of each; and the key of each source's tags."""
+    listed = [part.tags for part in taggings]
+    spellings, codes = _numbered(_texts(chain(*listed)))
+    _check_lengths("tag", spellings)
+    codes_of, uses = (
+        np.split(codes, np.cumsum(list(map(len, listed)), dtype=int)),
+        np.zeros(len(spellings), int),
+    )
+    for part, own in zip(taggings, codes_of, strict=False):
+        np.add.at(uses, own[part.columns], 1)
+    used = np.argsort(uses, kind="stable")[np.count_nonzero(uses == 0) :]
+    keys, numbers = _numbered(_texts(map(tag_key, spellings.take(used).to_pylist())))
+    key_of, commonest = np.zeros(len(spellings), np.int32), np.zeros(len(keys), int)
+    key_of[used] = numbers
+    np.maximum.at(commonest, numbers, np.arange(len(used)))
+    return keys.to_pylist(), spellings.take(used[commonest]).to_pylist(), [key_of[own] for own in codes_of]
+
+
+def _numbered(texts: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """The distinct texts, ascending, and each one's place among them."""
+    distinct = texts.unique().sort()
+    return distinct, pc.index_in(texts, distinct).to_numpy().copy()
 
 
 def _texts(values: Iterable[str | None]) -> pa.Array:

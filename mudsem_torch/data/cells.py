@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 HEADER_WITHIN = 50  # lines
+FENCE = "```"  # around a table that was pasted from Markdown
 # A spreadsheet runs a cell that starts like this, unless an apostrophe goes before it.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
@@ -21,7 +22,17 @@ class Cells(NamedTuple):
     header: list[str]
     columns: list[pa.ChunkedArray]
     place: Callable[[int], str]  # where a row is, for messages
-    point_is_decimal: bool = True
+    separator: str | None = None  # of a text file's fields
+
+    @property
+    def point_is_decimal(self) -> bool:
+        return self.separator != ";"
+
+    def swallows_rows(self, cell: str) -> bool:
+        """Whether a line break in a cell may come of a quote that was left open."""
+        if self.separator is None or not ("\n" in cell or "\r" in cell):
+            return False
+        return len(self.header) == 1 or self.separator in re.split("[\r\n]", cell, maxsplit=1)[1]
 
 
 def from_rows(header: list[str], rows: Iterable[Sequence[str]], place: Callable[[int], str]) -> Cells:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from mudsem_torch.data.text import clean
 from mudsem_torch.errors import MudsemError, near_spellings
@@ -22,6 +23,9 @@ _NAMES = {
     "arousal": ["arousal a", "arousalmean ameansum"],
     "dominance": ["dominance d", "dominancemean dmeansum"],
 }
+
+
+_EVERY_NAME = {name for groups in _NAMES.values() for group in groups for name in group.split()}
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,7 @@ class ColumnNames:
         keys = [column_key(cell) for cell in header]
         claimed = {column_key(self.renames[column]) for column in schema.columns if column in self.renames}
         found = {}
-        for column in schema.columns:
+        for column in schema.columns if _EVERY_NAME.union(claimed).intersection(keys) else ():
             groups = [set(group.split()) - claimed for group in _NAMES[column]]
             if column in self.renames:
                 groups.insert(0, {column_key(self.renames[column])})
@@ -94,6 +98,7 @@ class ColumnNames:
             raise MudsemError(f"data.columns.{column}={self.renames[column]}, but no table has such a column")
 
 
+@lru_cache(1 << 12)
 def column_key(name: str) -> str:
     """What the ways of typing one header share."""
     text = clean(name).casefold()

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from mudsem_torch.data.cells import HEADER_WITHIN, Cells, Check, Rating, from_rows
-from mudsem_torch.data.opening import BLOCK
+from mudsem_torch.data.opening import BLOCK, for_arrow
 from mudsem_torch.errors import MudsemError
 
 SEPARATORS = ",;\t|"
@@ -57,13 +57,13 @@ def read_delimited(file: io.TextIOWrapper, name: str, rate: Rating, check: Check
             )
         return (record + [""] * len(header))[: len(header)]
 
-    spaced = f"{separator} " in lines[at][1] and '"' in head  # pyarrow takes a quote after a space for text
+    spaced = f"{separator} " in lines[at][1]  # pyarrow takes a quote after a space for text
     table = None if spaced else _parse_regular(file, above, separator, len(header), ours)
     if table is None:
         cells = from_rows(header, (padded(*record) for record in records()), place)
     else:
         cells = Cells(header, table.columns, place)
-    return cells._replace(point_is_decimal=separator != ";")
+    return cells._replace(separator=separator)
 
 
 def _parse_regular(
@@ -71,14 +71,11 @@ def _parse_regular(
 ) -> pa.Table | None:
     """Parse at pyarrow's speed, or return None if the rows are not all of one width."""
     kinds = {str(at): _CODED if at in coded else pa.string() for at in range(width)}
-    encoding, skipped = file.encoding.removesuffix("-sig"), len(re.findall(r"\r\n|\r|\n", above))
-    file.buffer.seek(0)
+    skipped = max(len(re.findall(r"\r\n|\r|\n", above)), 1)
     try:
         return pyarrow.csv.read_csv(
-            file.buffer,
-            pyarrow.csv.ReadOptions(
-                column_names=list(kinds), skip_rows=max(skipped, 1), encoding=encoding, block_size=4 * BLOCK
-            ),
+            for_arrow(file.buffer),
+            pyarrow.csv.ReadOptions(column_names=list(kinds), skip_rows=skipped, block_size=4 * BLOCK),
             pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
             pyarrow.csv.ConvertOptions(column_types=kinds),
         )

@@ -5,17 +5,21 @@ import io
 import json
 import weakref
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
+from itertools import chain, islice
 from pathlib import Path
+from types import NoneType
 from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.parquet
 
-from mudsem_torch.data.cells import HEADER_WITHIN, Cells, Check, Rating, from_rows
+from mudsem_torch.data.cells import FENCE, Cells, Check, Rating
 from mudsem_torch.data.delimited import read_delimited
-from mudsem_torch.data.opening import check_expansion, not_text, open_bytes, open_text
+from mudsem_torch.data.opening import check_expansion, for_arrow, not_text, open_bytes, open_text
+from mudsem_torch.data.workbook import read_workbook
 from mudsem_torch.errors import MudsemError
 
 # Numbers stay as they were typed, so that the id 1e5 is not 100000.0.
@@ -38,7 +42,7 @@ def read_cells(source: Any, rate: Rating, check: Check) -> Cells:
                 return _from_parquet(data, name, check)
         if suffix in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
             with open_bytes(source) as data:
-                return _from_workbook(data, name, rate, check)
+                return read_workbook(data, name, rate, check)
         if suffix in (".jsonl", ".ndjson", ".json"):
             with open_text(source) as text:
                 return _from_json(text, name, check)
@@ -52,7 +56,7 @@ def read_cells(source: Any, rate: Rating, check: Check) -> Cells:
         raise not_text(source) from None
     except RecursionError:
         raise MudsemError(f"{name} has JSON that is nested too deeply") from None
-    except (pa.ArrowException, OSError, csv.Error, zipfile.BadZipFile) as error:
+    except (pa.ArrowException, OSError, csv.Error, zipfile.BadZipFile, zlib.error) as error:
         raise MudsemError(f"{name} cannot be read as a table: {error}") from None
 
 
@@ -61,72 +65,44 @@ def _from_arrow(table: pa.Table, name: str) -> Cells:
 
 
 def _from_parquet(data: IO[bytes], name: str, check: Check) -> Cells:
-    header, about = pyarrow.parquet.read_schema(data).names, pyarrow.parquet.read_metadata(data)
-    ours = [header[at] for at in check(header, name).values()]
-    unpacked = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
-    check_expansion(name, data.seek(0, io.SEEK_END), max(unpacked, about.num_rows * len(header)))
-    return _from_arrow(pyarrow.parquet.ParquetFile(data, read_dictionary=ours).read(), name)
-
-
-def _from_workbook(data: IO[bytes], name: str, rate: Rating, check: Check) -> Cells:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    def text(cell: object) -> str:
-        return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
-
-    if zipfile.is_zipfile(data):
-        unpacked = sum(member.file_size for member in zipfile.ZipFile(data).infolist())
-        check_expansion(name, data.seek(0, io.SEEK_END), unpacked)
-    data.seek(0)
-    try:
-        book = CalamineWorkbook.from_filelike(data)
-        sheets = {
-            title: book.get_sheet_by_name(title, load_merged_cells=False).to_python(False)
-            for title in book.sheet_names
-        }
-    except CalamineError as error:
-        raise MudsemError(f"{name} cannot be read as a workbook: {error}") from None
-    candidates = [
-        (title, at, [text(cell) for cell in row])
-        for title, rows in sheets.items()
-        for at, row in enumerate(rows[:HEADER_WITHIN] or [[]])
-    ]
-    title, at, header = max(candidates, key=lambda candidate: rate(candidate[2]))
-    check(header, f"{name}, sheet {title!r}, row {at + 1}")
-    rows = ([text(cell) for cell in row] for row in sheets[title][at + 1 :])
-    return from_rows(header, rows, lambda row: f"{name}, sheet {title!r}, row {at + row + 2}")
+    with for_arrow(data) as file:
+        header, about = pyarrow.parquet.read_schema(file).names, pyarrow.parquet.read_metadata(file)
+        ours = [header[at] for at in check(header, name).values()]
+        unpacked = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
+        check_expansion(name, file.size(), max(unpacked, 4 * about.num_rows * len(header)))
+        return _from_arrow(pyarrow.parquet.ParquetFile(file, read_dictionary=ours).read(), name)
 
 
 def _from_json(file: io.TextIOWrapper, name: str, check: Check) -> Cells:
     """One object a line, or one array of them. Lists within them stay as JSON."""
     unit = "item" if file.read(1000).lstrip().startswith("[") else "line"
-    columns: dict[str, list[str]] = {}
-    number = 0
-    for number, record in enumerate(_records(file, name, unit), 1):
-        if not isinstance(record, dict):
-            raise MudsemError(f"{name}, {unit} {number}: expected a JSON object, not {str(record)[:60]!r}")
-        for key, value in record.items():
-            if len(column := columns.setdefault(key, [])) < number - 1:
-                column += [""] * (number - 1 - len(column))
-            column.append(value if isinstance(value, str) else "" if value is None else json.dumps(value))
-    check(list(columns), name)
-    cells = [
-        pa.chunked_array([column + [""] * (number - len(column))], pa.string()) for column in columns.values()
-    ]
-    return Cells(list(columns), cells, lambda row: f"{name}, {unit} {row + 1}")
+    records, batches = _records(file, name, unit), []
+    while batch := list(islice(records, 1 << 14)):
+        keys = dict.fromkeys(chain.from_iterable(batch)) or {"": None}
+        batches.append(pa.table({key: _as_text([record.get(key) for record in batch]) for key in keys}))
+    table = pa.concat_tables(batches or [pa.table({})], promote_options="default")
+    check(table.column_names, name)
+    return Cells(table.column_names, table.columns, lambda row: f"{name}, {unit} {row + 1}")
 
 
-def _records(file: io.TextIOWrapper, name: str, unit: str) -> Iterator[Any]:
+def _as_text(values: list[Any]) -> pa.Array:
+    if not {str, NoneType}.issuperset(map(type, values)):
+        values = [value if value is None or isinstance(value, str) else json.dumps(value) for value in values]
+    return pa.array(values, pa.string())
+
+
+def _records(file: io.TextIOWrapper, name: str, unit: str) -> Iterator[dict[str, Any]]:
     file.seek(0)
-    line = 0
+    done = 0
     try:
-        if unit == "item":
-            yield from _parse_json(file.read())
-        for text in file:
-            yield _parse_json(text) if text.strip() else {}
-            line += 1
+        lines = (_parse_json(line) if line.strip() and not line.startswith(FENCE) else {} for line in file)
+        for record in _parse_json(file.read()) if unit == "item" else lines:
+            done += 1
+            if not isinstance(record, dict):
+                raise MudsemError(f"{name}, {unit} {done}: expected a JSON object, not {str(record)[:60]!r}")
+            yield record
     except json.JSONDecodeError as error:
+        line = error.lineno if unit == "item" else done + 1
         raise MudsemError(
-            f"{name}, line {line + (error.lineno if unit == 'item' else 1)}: "
-            f"expected one JSON object a line, or one array of them ({error.msg})"
+            f"{name}, line {line}: expected one JSON object a line, or one array of them ({error.msg})"
         ) from None

@@ -4,11 +4,12 @@ import json
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path, PurePath
 
 from mudsem_torch.data.catalogue import Source, Taggings
-from mudsem_torch.data.opening import read_bytes
+from mudsem_torch.data.opening import check_expansion, read_bytes
 from mudsem_torch.data.text import clean
 from mudsem_torch.errors import MudsemError
 
@@ -24,7 +25,7 @@ def read_lastfm(roots: list[Path]) -> Source:
             track = clean(record["track_id"])
             tagged[track] = [(str(tag), float(count) + 1) for tag, count in record["tags"]]
             artists[track], titles[track] = (clean(record.get(key) or "") for key in ("artist", "title"))
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
             raise MudsemError(
                 f"{name} is not a Last.fm track with 'track_id' and 'tags': {error!r}"
             ) from None
@@ -43,24 +44,28 @@ def _json_files(root: Path) -> Iterator[tuple[str, bytes]]:
         try:
             if _is_track(path.name):
                 yield str(path), read_bytes(path)
-            elif path.suffix == ".zip":
-                with zipfile.ZipFile(path) as archive:
-                    yield from (
-                        (f"{path}: {name}", archive.read(name))
-                        for name in archive.namelist()
-                        if _is_track(name)
-                    )
             elif path.name.endswith(_ARCHIVES):
-                with tarfile.open(path, "r|*") as stream:
-                    for member in stream:
-                        if (
-                            member.isfile()
-                            and _is_track(member.name)
-                            and (file := stream.extractfile(member))
-                        ):
-                            yield f"{path}: {member.name}", file.read()
+                packed, unpacked = path.stat().st_size, 0
+                for name, size, read in _members(path):
+                    check_expansion(path, packed, unpacked := unpacked + size)
+                    if _is_track(name):
+                        yield f"{path}: {name}", read()
         except (OSError, EOFError, zlib.error, zipfile.BadZipFile, tarfile.TarError) as error:
             raise MudsemError(f"{path} cannot be read as an archive: {error}") from None
+
+
+def _members(path: Path) -> Iterator[tuple[str, int, Callable[[], bytes]]]:
+    """Each one's name and size, and a way to read it that takes no more than that."""
+    if path.suffix == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            for entry in archive.infolist():
+                with archive.open(entry) as file:
+                    yield entry.filename, entry.file_size, partial(file.read, entry.file_size)
+        return
+    with tarfile.open(path, "r|*") as stream:
+        for member in stream:
+            if member.isfile() and (packed := stream.extractfile(member)):
+                yield member.name, member.size, packed.read
 
 
 def _is_track(name: str) -> bool:

@@ -1,4 +1,4 @@
-"""Numbers as spreadsheets write them: decimal commas, and separators between thousands."""
+"""Numbers as spreadsheets write them: decimal commas, separators between thousands, and percentages."""
 
 import math
 import re
@@ -49,7 +49,10 @@ def looks_numeric(cell: str) -> bool:
 def _parse(cell: str, mark: str) -> float:
     pattern, table = _STYLES[mark]
     cell = unicodedata.normalize("NFKC", cell).replace("\u2212", "-")
+    if negative := re.fullmatch(r"\((.+)\)|(.+)-", cell):  # as accountants write it
+        cell = f"-{negative[1] or negative[2]}"
+    cell, unit = (cell[:-1].rstrip(), 100) if cell.endswith("%") else (cell, 1)
     try:
-        return float(cell.translate(table)) if pattern.fullmatch(cell) else math.nan
+        return float(cell.translate(table)) / unit if pattern.fullmatch(cell) else math.nan
     except ValueError:
         return math.nan

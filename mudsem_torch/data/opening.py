@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import shutil
 import tempfile
 import zlib
@@ -9,6 +10,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import IO
+
+import pyarrow as pa
 
 from mudsem_torch.errors import MudsemError
 
@@ -31,11 +34,11 @@ def open_bytes(path: Path) -> IO[bytes]:
         file: IO[bytes] = path.open("rb")
         if not file.seekable():
             with file as pipe:
-                shutil.copyfileobj(pipe, file := tempfile.TemporaryFile())  # noqa: SIM115
+                shutil.copyfileobj(pipe, file := tempfile.NamedTemporaryFile())  # noqa: SIM115
         if path.suffix.lower() == ".gz":
             file.seek(0)
             with file as packed, gzip.open(packed) as unpacked, ExitStack() as on_failure:
-                file = on_failure.enter_context(tempfile.TemporaryFile())
+                file = on_failure.enter_context(tempfile.NamedTemporaryFile())
                 while file.write(unpacked.read(BLOCK)):
                     check_expansion(path, packed.tell(), file.tell())
                 on_failure.pop_all()
@@ -61,7 +64,17 @@ def open_text(path: Path) -> io.TextIOWrapper:
         raise not_text(path)
     encoding = min(readings, key=lambda reading: reading.encoding != "utf_8").encoding
     file.seek(0)
-    return io.TextIOWrapper(file, encoding.replace("utf_8", "utf-8-sig"), newline="")
+    if encoding != "utf_8":  # which is all that pyarrow reads by itself
+        with io.TextIOWrapper(file, encoding, newline="") as text:
+            file = tempfile.NamedTemporaryFile()  # noqa: SIM115
+            file.writelines(block.encode() for block in iter(lambda: text.read(BLOCK), ""))
+        file.seek(0)
+    return io.TextIOWrapper(file, "utf-8-sig", newline="")
+
+
+def for_arrow(file: IO[bytes]) -> pa.OSFile:
+    """Opened again: Arrow's threads outlive a read, and abort at exit if they hold a Python file."""
+    return pa.OSFile(os.fsencode(file.name))
 
 
 def not_text(path: Path) -> MudsemError:
@@ -74,11 +87,11 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    with open_text(path) as file:
-        try:
+    try:
+        with open_text(path) as file:
             return file.read()
-        except UnicodeError:
-            raise not_text(path) from None
+    except UnicodeError:
+        raise not_text(path) from None
 
 
 def read_lines(path: Path) -> list[str]:

@@ -10,14 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mudsem_torch.data.cells import unguard_formula
+from mudsem_torch.data.cells import FENCE, unguard_formula
 from mudsem_torch.data.columns import ColumnNames, Schema
 from mudsem_torch.data.formats import read_cells
 from mudsem_torch.data.numbers import parse_numbers
 from mudsem_torch.data.text import clean
 from mudsem_torch.errors import MudsemError
 
-FENCE = "```"  # closes a table that was pasted from Markdown
 SUMMARIES = ("total", "totals", "grand total", "sum", "average", "mean")
 
 
@@ -71,10 +70,8 @@ class Table:
 
     def text(self, column: str | int) -> Coded:
         coded = self._code(column)
-        for row in np.flatnonzero(
-            coded.where(["\n" in value or "\r" in value for value in coded.values])
-        ).tolist():
-            raise self.error(row, column, "runs over several lines. Is a quote left open?")
+        if (broken := coded.where(list(map(self._cells.swallows_rows, coded.values)))).any():
+            raise self.error(int(broken.argmax()), column, "runs over several lines. Is a quote left open?")
         return coded
 
     def numbers(self, column: str | int, missing: Container[str] = ()) -> np.ndarray:
@@ -114,7 +111,7 @@ class Table:
                 cells = pc.dictionary_encode(_converted(cells, pa.large_string()).fill_null(""))
             encoded = cells.combine_chunks()
             texts = encoded.dictionary.cast(pa.large_string()).to_pylist()
-        except pa.ArrowException:
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError):
             raise self.error(0, column, "is neither text nor a number") from None
         codes, used = encoded.indices.to_numpy(), np.zeros(len(texts), bool)
         used[codes] = True

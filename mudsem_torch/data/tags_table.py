@@ -3,6 +3,7 @@
 import ast
 import json
 import logging
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -66,7 +67,10 @@ def _from_lists(table: Table, column: str, counts: np.ndarray) -> Taggings:
     else:
         values, codes = table.text(column)
         separator = list_separator([value for value in values if _literal(value) is None])
-        parsed = [value.split(separator) if (items := _literal(value)) is None else items for value in values]
+        parsed = [
+            re.split(f"[{separator}\r\n]", value) if (items := _literal(value)) is None else items
+            for value in values
+        ]
         lists = [parsed[code] for code in codes]
     tagged: dict[str, list[tuple[str, float]]] = {track: [] for track in table.ids.values}
     for row, (code, items) in enumerate(zip(table.ids.codes, lists, strict=True)):

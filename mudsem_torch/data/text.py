@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Container
+from functools import lru_cache
 from typing import NamedTuple
 
 import regex
@@ -29,10 +30,23 @@ def clean(text: str) -> str:
 
 def tag_key(tag: str) -> str:
     """What spellings of one tag share: "Hip-Hop" and "hip hop", "Café" and "cafe"; not "C#" and "C"."""
-    text = tag.lower() if tag.isascii() else _without_accents(unicodedata.normalize("NFKC", tag).casefold())
-    if text.replace(" ", "").isalnum():
-        return " ".join(text.split())
-    return " ".join(_APOSTROPHE.sub("", _JOINER.sub(" ", text)).split())
+    return " ".join(filter(None, map(_key_of, tag.split())))
+
+
+@lru_cache(1 << 17)
+def _key_of(piece: str) -> str:
+    """Of what lies between spaces. A catalogue's tags repeat a few such pieces many times."""
+    text = (
+        piece.lower()
+        if piece.isascii()
+        else _without_accents(unicodedata.normalize("NFKC", piece).casefold())
+    )
+    return text if text.isalnum() else " ".join(_APOSTROPHE.sub("", _JOINER.sub(" ", text)).split())
+
+
+@lru_cache(1 << 17)
+def _words_in(piece: str) -> tuple[str, ...]:
+    return tuple(word for word in _WORD.findall(piece) if word not in STOP_WORDS)
 
 
 def _without_accents(text: str) -> str:
@@ -44,9 +58,10 @@ def _without_accents(text: str) -> str:
 
 def terms_of(key: str, kind: str) -> list[str]:
     """The distinct terms of a tag's key. Under "both", a tag of one word and that word are one term."""
-    whole = [] if kind == "words" else [key]
-    words = [] if kind == "tags" else [word for word in _WORD.findall(key) if word not in STOP_WORDS]
-    return list(dict.fromkeys(whole + words))
+    terms = [] if kind == "words" else [key]
+    for piece in () if kind == "tags" else key.split():
+        terms += _words_in(piece)
+    return terms if len(terms) < 2 else list(dict.fromkeys(terms))
 
 
 def words_of(text: str) -> list[str]:

@@ -10,7 +10,7 @@ from torch import Tensor
 from mudsem_torch.counts import Counts
 from mudsem_torch.data.catalogue import occurrences
 from mudsem_torch.data.split import halve_tags, masked, rank_within_rows
-from mudsem_torch.errors import check_integer
+from mudsem_torch.errors import LARGEST_TOP, check_integer
 from mudsem_torch.evaluation.report import NotMeasurable, Report
 from mudsem_torch.evaluation.trial import (
     Peers,
@@ -80,7 +80,7 @@ def annotation(
     }
     for name, predicted in trial.predictions(peers).items():
         scorers[name] = torch.tensor(predicted.tags, device="cpu").__getitem__
-    top = check_integer("top", top, 1)
+    top = check_integer("top", top, 1, LARGEST_TOP)
     scores: dict[str, dict[str, float]] = {name: {} for name in scorers}
     for prefix, group in (("", ~stripped), ("untagged_", stripped)):
         wanted = masked(truth, np.repeat(group, np.diff(truth.indptr)))

@@ -108,6 +108,16 @@ def refuse(message: str, strict: bool) -> None:
     log.warning("%s", message)
 
 
+def refuse_unmapped(catalogue: Catalogue, answered: np.ndarray, strict: bool) -> None:
+    """Say why the tracks that have sound got no tags, from a model with no map from the one to the other."""
+    left = catalogue.tracks["track"].filter(catalogue.heard() & ~np.isin(np.arange(len(catalogue)), answered))
+    if len(left):
+        cause = "too few training tracks had both tags and sound"
+        refuse(
+            f"there are no tags to suggest for {some(left.to_pylist())}: {cause}", strict or not len(answered)
+        )
+
+
 def unused(weights: Weights, catalogue: Catalogue) -> list[str]:
     """What the model ignores of some new tracks."""
     causes = []

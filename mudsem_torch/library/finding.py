@@ -11,10 +11,10 @@ import pyarrow as pa
 import torch
 
 from mudsem_torch.data.text import Query
-from mudsem_torch.errors import MudsemError, check_integer
+from mudsem_torch.errors import MudsemError
 from mudsem_torch.library.asking import Asked, refuse, with_spellings
 from mudsem_torch.library.explain import as_tracks, why
-from mudsem_torch.library.top import Best, batches, best_positive
+from mudsem_torch.library.top import Best, batches, best_positive, check_top
 
 if TYPE_CHECKING:
     from mudsem_torch.library.library import Library
@@ -66,12 +66,12 @@ def find(
 ) -> tuple[list[str], Found]:
     """The queries that were understood, and their answers."""
     library.weights.require("search")
-    check_integer("top", top, 1)
+    check_top(top, len(texts := list(texts)), len(library))
     library, understood, queries, avoided = library.weighing_audio(audio_weight), [], [], []
     unwanted = _avoidable(library, [without] if isinstance(without, str) else without)
     for text in texts:
         try:
-            queries.append(_understand(library, _AVOIDED.sub("", text) if isinstance(text, str) else text))
+            queries.append(_understand(library, _AVOIDED.sub("", _checked(text))))
             avoided.append(unwanted + _avoidable(library, _AVOIDED.findall(text)))
             understood.append(text)
         except MudsemError as error:
@@ -94,7 +94,7 @@ def find(
 
 
 def neighbours(library: "Library", asked: Asked, top: int, other_artists: bool, explain: bool) -> Found:
-    check_integer("top", top, 1)
+    check_top(top, len(asked.vectors), len(library))
     if other_artists:
         artists = torch.as_tensor(library.index.catalogue.groups("artist"), device=library.model.device)
         if asked.rows is None:
@@ -123,7 +123,7 @@ def neighbours(library: "Library", asked: Asked, top: int, other_artists: bool, 
 def _avoidable(library: "Library", texts: Iterable[str]) -> list[Query]:
     """A word that no track has is already avoided."""
     queries = []
-    for text in texts:
+    for text in map(_checked, texts):
         try:
             queries.append(_understand(library, text))
         except MudsemError as error:
@@ -131,9 +131,13 @@ def _avoidable(library: "Library", texts: Iterable[str]) -> list[Query]:
     return queries
 
 
-def _understand(library: "Library", text: str) -> Query:
+def _checked(text: object) -> str:
     if not isinstance(text, str) or len(text) > LONGEST_QUERY:
         raise MudsemError(f"a query is text of at most {LONGEST_QUERY:,} characters, not {str(text)[:40]!r}")
+    return text
+
+
+def _understand(library: "Library", text: str) -> Query:
     query = library.ranker.parse(text)
     unknown = with_spellings(query.unknown, library.index.postings.terms)
     if not query.required:

@@ -14,9 +14,16 @@ from mudsem_torch.blend.model import Blend
 from mudsem_torch.data.catalogue import Catalogue
 from mudsem_torch.data.split import PARTS
 from mudsem_torch.devices import Device, choose_device
-from mudsem_torch.errors import MudsemError, check_choice, check_integer, check_keys, check_number
+from mudsem_torch.errors import (
+    LARGEST_TOP,
+    MudsemError,
+    check_choice,
+    check_integer,
+    check_keys,
+    check_number,
+)
 from mudsem_torch.library import storage
-from mudsem_torch.library.asking import NEW_TRACK, Asked, Tracks, ask, many, new_track
+from mudsem_torch.library.asking import NEW_TRACK, Asked, Tracks, ask, many, new_track, refuse_unmapped
 from mudsem_torch.library.blend_ranker import BlendRanker
 from mudsem_torch.library.edits import Added, with_tracks, without_tracks
 from mudsem_torch.library.export import term_vectors, track_vectors
@@ -25,7 +32,7 @@ from mudsem_torch.library.index import Index, Postings
 from mudsem_torch.library.ranker import Ranker
 from mudsem_torch.library.registry import AnyModel
 from mudsem_torch.library.tagger import Tagger
-from mudsem_torch.library.top import Best, batches, best_positive
+from mudsem_torch.library.top import Best, batches, best_positive, check_top
 from mudsem_torch.library.weights import Weights
 from mudsem_torch.mood.base import MoodModel
 
@@ -190,12 +197,14 @@ class Library:
     def annotate_many(self, tracks: Tracks = None, top: int = 10, *, strict: bool = False) -> pa.Table:
         """track, rank, tag, score: for some indexed tracks, for all, or for a catalogue of new ones."""
         self.weights.require("annotate")
-        check_integer("top", top, 1)
         vocabulary, (catalogue, vectors, _) = self.weights.vocabulary, self._ask(tracks, strict)
+        check_top(top, len(catalogue), len(vocabulary))
         ids, runs = catalogue.tracks["track"], batches(len(catalogue), max(4 * len(vocabulary), 20_000))
         best = Best.join(
             [best_positive(self.tagger.scores(vectors[run], catalogue[run]), top, run.start) for run in runs]
         )
+        if isinstance(self.model, Blend) and self.model.deaf_to_tags:
+            refuse_unmapped(catalogue, best.queries, strict)
         tags = pa.array([vocabulary.labels[term] for term in best.items.tolist()], pa.string())
         return pa.table(
             {"track": ids.take(best.queries), "rank": best.ranks, "tag": tags, "score": best.scores}
@@ -234,7 +243,7 @@ class Library:
     def aspects(self, top: int = 10) -> pa.Table:
         """aspect, rank, term, probability: the likeliest terms of each aspect, which count from 0."""
         self.weights.require("aspects")
-        best = best_positive(self.model.word_shares().T, check_integer("top", top, 1))
+        best = best_positive(self.model.word_shares().T, check_integer("top", top, 1, LARGEST_TOP))
         terms = pa.array(self.weights.vocabulary.labels).take(best.items)
         return pa.table(
             {"aspect": best.queries, "rank": best.ranks, "term": terms, "probability": best.scores}

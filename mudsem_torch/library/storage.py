@@ -22,7 +22,7 @@ from mudsem_torch.data.catalogue import Catalogue
 from mudsem_torch.data.measures import Measures
 from mudsem_torch.data.vocabulary import Vocabulary
 from mudsem_torch.errors import MudsemError, some
-from mudsem_torch.files import flush, write_json
+from mudsem_torch.files import checksum, flush, remove_drafts, write_json
 from mudsem_torch.library.index import Index, Postings
 from mudsem_torch.library.weights import Weights
 from mudsem_torch.models.part import assemble, describe
@@ -51,19 +51,22 @@ def write(folder: Path, weights: Weights | None, index: Index) -> None:
     With no `weights`, the current ones stay. The caller is `writing`.
     """
     number = 1 + max((int(path.name.rpartition("-")[2]) for path in _generations(folder)), default=0)
-    names = {
-        "weights": f"weights-{number}" if weights else _manifest(folder)["weights"],
-        "index": f"index-{number}",
-    }
+    manifest = {"format": FORMAT, "weights": f"weights-{number}", "index": f"index-{number}"}
+    checksums = {}
+    if not weights:
+        manifest["weights"], checksums = (current := _manifest(folder))["weights"], current["checksums"]
+        checksums = {name: value for name, value in checksums.items() if name.startswith("weights-")}
     with ExitStack() as drafts:
         if weights:
-            _write_weights(drafts.enter_context(_generation(folder / names["weights"])), weights)
-        _write_index(drafts.enter_context(_generation(folder / names["index"])), index)
+            _write_weights(drafts.enter_context(_generation(folder / f"weights-{number}")), weights)
+        _write_index(drafts.enter_context(_generation(folder / f"index-{number}")), index)
         for path in folder.glob(f"*-{number}/*"):
             flush(path)
-    write_json(folder / MANIFEST, {"format": FORMAT} | names)
+            checksums[path.relative_to(folder).as_posix()] = checksum(path)
+    write_json(folder / MANIFEST, manifest | {"checksums": checksums})
+    remove_drafts(folder)
     for path in _generations(folder):
-        if path.name not in names.values():
+        if path.name not in manifest.values():
             shutil.rmtree(path, ignore_errors=True)
 
 
@@ -72,6 +75,11 @@ def read(run: Path, device: torch.device) -> tuple[Weights, Index]:
     folder = find_model(run)
     manifest = _manifest(folder)
     try:
+        for path in (path for part in ("weights", "index") for path in (folder / manifest[part]).glob("*")):
+            with _reading(path):
+                expected = manifest["checksums"].get(path.relative_to(folder).as_posix())
+                if expected and checksum(path) != expected:
+                    raise MudsemError(f"{path} is damaged: it is not what was saved")
         with _reading(folder / manifest["weights"]) as part:
             weights = _read_weights(part, device)
         with _reading(folder / manifest["index"]) as part:
@@ -104,7 +112,8 @@ def _manifest(folder: Path) -> dict[str, Any]:
                 f"{folder} has format {manifest['format']}, but this version reads up to {FORMAT}. "
                 "Upgrade mudsem_torch"
             )
-        return {part: Path(manifest[part]).name for part in ("weights", "index")}
+        names = {part: Path(manifest[part]).name for part in ("weights", "index")}
+        return names | {"checksums": dict(manifest.get("checksums", {}))}
 
 
 def _generations(folder: Path) -> list[Path]:
@@ -132,7 +141,15 @@ def _reading(path: Path) -> Iterator[Path]:
         yield path
     except MudsemError:
         raise
-    except (OSError, ValueError, LookupError, TypeError, RuntimeError, SafetensorError) as error:
+    except (
+        OSError,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        RuntimeError,
+        SafetensorError,
+    ) as error:
         raise MudsemError(f"{path} is damaged: {type(error).__name__}: {error}") from None
 
 

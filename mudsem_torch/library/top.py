@@ -8,6 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from mudsem_torch.errors import LARGEST_TOP, check_integer
+from mudsem_torch.memory import free_bytes, require
+
 SCORES_AT_ONCE = 1 << 24
 
 
@@ -23,6 +26,14 @@ class Best(NamedTuple):
     def join(cls, parts: list["Best"]) -> "Best":
         nothing = cls(np.empty(0, int), np.empty(0, int), np.empty(0, int), np.empty(0, np.float32))
         return cls(*map(np.concatenate, zip(nothing, *parts, strict=True)))
+
+
+def check_top(top: object, queries: int, items: int) -> None:
+    """A batch's answers are held whole, at some hundred bytes each."""
+    answers = queries * min(check_integer("top", top, 1, LARGEST_TOP), items)
+    if answers > 1_000_000:
+        advice = "Lower top, or ask in smaller batches"
+        require(100 * answers, free_bytes(torch.device("cpu")), f"a table of {answers:,} answers", advice)
 
 
 def batches(queries: int, items: int) -> Iterator[slice]:

@@ -7,7 +7,14 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from mudsem_torch.counts import Counts, as_counts
-from mudsem_torch.errors import MudsemError, check_choice, check_flag, check_integer, check_number
+from mudsem_torch.errors import (
+    LARGEST_K,
+    MudsemError,
+    check_choice,
+    check_flag,
+    check_integer,
+    check_number,
+)
 from mudsem_torch.kernels import backend_for, shard_size
 from mudsem_torch.models import em
 from mudsem_torch.models.aspect_fit import OneStage, TwoStages, has_two_sides
@@ -70,7 +77,7 @@ class AspectModel(FactorModel):
         stages: int = 2,
     ) -> None:
         super().__init__("components", "count_unit", "fitted_beta")
-        self.k = check_integer("k", k, 1)
+        self.k = check_integer("k", k, 1, LARGEST_K)
         self.seed = check_integer("seed", seed, 0, 2**32)
         self.start = check_choice("start", start, ("clusters", "random"))
         self.cross_fit = check_flag("cross_fit", cross_fit)

@@ -4,10 +4,15 @@ import torch
 from torch import Tensor
 
 from mudsem_torch.counts import Counts
-from mudsem_torch.errors import check_flag, check_integer
+from mudsem_torch.errors import LARGEST_K, check_flag, check_integer
 from mudsem_torch.models.base import FactorModel, Fitting, Halves, OneStep
 from mudsem_torch.models.tfidf import inverse_frequency, unit_rows
 from mudsem_torch.workspace import Workspace
+
+
+def leading_axes(rows: Tensor, count: int) -> Tensor:
+    """(columns, at most `count`) the directions in which some dense rows are longest."""
+    return torch.linalg.eigh((rows.T @ rows).double()).eigenvectors.flip(1)[:, :count].float()
 
 
 class LSA(FactorModel):
@@ -27,7 +32,7 @@ class LSA(FactorModel):
 
     def __init__(self, k: int = 100, seed: int = 0, *, normalise: bool = True, iterations: int = 6) -> None:
         super().__init__("components", "idf", "singular_values")
-        self.k = check_integer("k", k, 1)
+        self.k = check_integer("k", k, 1, LARGEST_K)
         self.seed = check_integer("seed", seed, 0, 2**32)
         self.normalise = check_flag("normalise", normalise)
         self.iterations = check_integer("iterations", iterations, 1)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from mudsem_torch.counts import Counts
-from mudsem_torch.errors import check_choice, check_integer, check_number
+from mudsem_torch.errors import LARGEST_K, check_choice, check_integer, check_number
 from mudsem_torch.kernels import backend_for, expected_counts, shard_size
 from mudsem_torch.models.base import FactorModel, Fitting, Halves
 from mudsem_torch.models.clustering import clustered_start, start_sample
@@ -39,7 +39,7 @@ class NMF(FactorModel):
         fold_in_steps: int = 50,
     ) -> None:
         super().__init__("components", "idf")
-        self.k = check_integer("k", k, 1)
+        self.k = check_integer("k", k, 1, LARGEST_K)
         self.seed = check_integer("seed", seed, 0, 2**32)
         self.loss = check_choice("loss", loss, ("frobenius", "kl"))
         self.max_passes = check_integer("max_passes", max_passes, 1)

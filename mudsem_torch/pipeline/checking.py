@@ -12,7 +12,7 @@ from mudsem_torch.data.sources import Sources, read_sources
 from mudsem_torch.data.text import tag_key
 from mudsem_torch.data.vocabulary import default_min_tracks
 from mudsem_torch.devices import Device, choose_device
-from mudsem_torch.errors import check_integer, some
+from mudsem_torch.errors import LARGEST_K, check_integer, some
 from mudsem_torch.muswords.hearing import Needs, features_of, listen
 from mudsem_torch.pipeline.memory import training_bytes
 from mudsem_torch.pipeline.settings import Settings
@@ -22,7 +22,7 @@ Finding = tuple[str, float, str]  # what, its number, and a remark or some examp
 
 def check(*, k: int = 100, device: Device = None, **sources: Any) -> pa.Table:
     """check, value, detail. `sources` are those of `read_catalogue`. Audio is analysed, and so cached."""
-    check_integer("k", k, 1)
+    check_integer("k", k, 1, LARGEST_K)
     found = read_sources(**sources)
     catalogue = found.catalogue()
     if catalogue.has_audio:

@@ -111,6 +111,9 @@ class Job:
 
     def library(self) -> Library:
         """Call this once the fit has finished."""
+        for name, tensor in self.model.state_dict().items():
+            if not tensor.isfinite().all():
+                raise MudsemError(f"training has failed: the model's {name} is not finite")
         return Library.of(self.weights, self.catalogue, self.parts)
 
     def _needs(self, catalogue: Catalogue) -> Needs:

@@ -12,7 +12,7 @@ from mudsem_torch.counts import Counts
 from mudsem_torch.data.text import tag_key
 from mudsem_torch.library import Library
 from mudsem_torch.library.explain import as_tracks
-from mudsem_torch.models.lsa import LSA
+from mudsem_torch.models.lsa import LSA, leading_axes
 from mudsem_torch.mood.from_tags import TagMood
 
 WORDS, SAMPLE = 150, 20_000
@@ -87,8 +87,7 @@ class Atlas:
             return np.full((len(index), 2), np.nan, np.float32)
         if isinstance(vectors, Counts):
             vectors = torch.nn.functional.normalize(LSA(16).fit(vectors[sample]).transform(vectors))
-        centred = vectors[sample] - vectors[sample].mean(0)
-        axes = torch.nn.functional.pad(torch.linalg.eigh(centred.T @ centred).eigenvectors.flip(1), (0, 1))[
+        axes = torch.nn.functional.pad(leading_axes(vectors[sample] - vectors[sample].mean(0), 2), (0, 1))[
             :, :2
         ]
         return (vectors @ axes).masked_fill_(~index.evidence[:, None], torch.nan).cpu().numpy()

@@ -189,3 +189,14 @@ def test_exported_terms_score_exported_tracks(blend):
 def test_with_sound_alone_a_few_tracks_still_have_neighbours():
     features = pa.table({"track": list("abcde")} | {str(at): np.eye(5)[at] for at in range(5)})
     assert len(ms.train(ms.read_catalogue(features=features)).similar("a")) == 4
+
+
+def test_sound_that_was_never_paired_with_tags_is_named_as_the_cause(caplog):
+    sound = np.random.default_rng(0).normal(size=(3, 6))
+    features = pa.table({"track": list("abcdef"), "x": sound[0], "y": sound[1], "z": sound[2]})
+    tags = pa.table({"track": list("aabc"), "tag": ["rock", "loud", "rock", "jazz"]})
+    library = ms.train(ms.read_catalogue(tags=tags, features=features), k=2)
+    assert "so sound will not be searched" in caplog.text
+    for asked in ({"track": "f"}, {"features": [1, 2, 3]}):
+        with pytest.raises(ms.MudsemError, match="too few training tracks had both tags and sound"):
+            library.annotate(**asked)

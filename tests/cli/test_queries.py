@@ -6,8 +6,10 @@ import sys
 from pathlib import Path
 
 import pytest
+import typer
 
 import mudsem_torch as ms
+from mudsem_torch.cli.main import app
 from mudsem_torch.training.board import aspects_table
 from tests.oracles import catalogue_of, contents, two_scenes
 
@@ -110,3 +112,10 @@ def test_a_query_waits_for_no_trainer_and_no_compiler(mudsem, library):
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "torch" in imported
     assert not imported & {"pytorch_lightning", "hydra", "numba", "sklearn"}
+
+
+@pytest.mark.parametrize("command", typer.main.get_command(app).commands)
+def test_every_command_has_help_with_an_example(mudsem, command):
+    code, out, _ = mudsem(command, "--help")
+    assert (code, f"mudsem {command} " in out.partition("Example")[2]) == (0, True)
+    assert not list(Path().iterdir())

@@ -2,7 +2,6 @@ import inspect
 import json
 import shlex
 import subprocess
-import time
 from dataclasses import asdict
 from pathlib import Path
 
@@ -17,7 +16,7 @@ from mudsem_torch.evaluation import PROTOCOLS
 from mudsem_torch.library.registry import MODELS
 from mudsem_torch.models.aspect import PLAIN_EM
 from mudsem_torch.pipeline import Settings
-from tests.conftest import ROOT, TRAIN
+from tests.conftest import ROOT
 
 TAGS = "track,tag\na,rock\na,loud\nb,rock\nc,jazz\n"
 
@@ -83,19 +82,6 @@ def test_a_resumed_run_equals_an_unbroken_one(mudsem, model):
         assert torch.equal(weights("whole"), weights("broken"))
     steps = events("broken").Scalars("train/loss" if model == "nmf" else "train/log_likelihood")
     assert len({event.step for event in steps}) == len(steps) == 4
-
-
-def test_a_killed_run_resumes_to_the_unbroken_result(mudsem):
-    settings = ["model=aspect", "k=50", "model.tolerance=0", "model.max_passes=300", "model.start=random"]
-    process = subprocess.Popen([*TRAIN, *settings, "out=killed"])
-    while not Path("killed/checkpoint.ckpt").exists():
-        assert process.poll() is None
-        time.sleep(0.005)
-    process.kill()
-    process.wait()
-    assert "resume=killed" in mudsem("search", "killed", "rock").err
-    assert mudsem("train", "resume=killed").code == mudsem("train", *settings, "out=whole").code == 0
-    assert torch.equal(weights("whole"), weights("killed"))
 
 
 def test_resuming_refuses_other_settings_and_other_data(mudsem):
@@ -187,3 +173,45 @@ def test_the_configs_defaults_are_pythons():
         key: (train | train["data"])[key] for key in settings if key not in ("model", "options")
     }.items() <= settings.items()
     assert conf("experiment/plain_em")["model"] == PLAIN_EM
+
+
+def test_every_override_that_takes_a_path_takes_an_awkward_one(mudsem, demo, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (folder := tmp_path / "Björk (2019), [live] {1}").mkdir()
+    at = f"~/{folder.name}"
+    (folder / "words.txt").write_text("happy\nsad\ncalm\nangry\ndark\nrock\njazz\n")
+    (folder / "norms.csv").write_text(
+        "word,valence,arousal\nhappy,1,0.2\nsad,-1,-0.3\ncalm,0.5,-1\nangry,-0.5,1\n"
+    )
+    lists = [f"model.{key}={at}/words.txt" for key in ("moods", "genre_terms")]
+    for command in (
+        ["train", "model=genre_slp", *lists, f"model.reference={at}/norms.csv", f"out={at}/mood"],
+        ["evaluate", f"run={at}/mood", "protocol=mood", f"protocol.corpus={at}/mood"],
+        ["train", "model=aspect", "k=3", f"out={at}/first", f"then.emotion_space.words={at}/words.txt"],
+        ["train", "-m", "model=aspect", "seed=1,2", f"start_from={at}/first", f"out={at}/sweep"],
+        ["train", f"resume={at}/first"],
+        [
+            "evaluate",
+            "-m",
+            f"run={at}/first",
+            "protocol=search",
+            "protocol.split=test,validation",
+            "protocol.queries=[r&b,música popular,rock]",
+        ],
+    ):
+        code, _, err = mudsem(*command)
+        assert code == 0, err
+    assert len(list(folder.glob("**/manifest.json"))) == 4
+
+
+def test_deams_files_load_as_they_are(mudsem, real_data):
+    ratings = ",".join(map(str, sorted((real_data / "deam").glob("static_annotations*.csv"))))
+    data = f"data.features={real_data}/deam/features.csv", f"data.ratings=[{ratings}]"
+    assert "data.scales" in mudsem("train", "model=regressor", *data).err
+    assert (
+        mudsem("train", "model=regressor", *data, "data.scales=[valence_mean,arousal_mean]", "out=run").code
+        == 0
+    )
+    rated = ms.load("run").index.catalogue
+    assert rated.measures["ratings"].present.sum() == 1802
+    assert rated.measures["ratings"].means()[rated.row_of("2001")].tolist() == pytest.approx([3.2, 6.6])

@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import os
+import threading
 import unicodedata
 
 import openpyxl
@@ -9,6 +11,7 @@ import pandas as pd
 import pytest
 
 import mudsem_torch as ms
+from mudsem_torch.data import opening
 from tests.oracles import contents
 
 ROWS = [("007", "café", 1.5), ("007", "r&b", 2), ("1e5", "NA", 3), ("NA", "null", 1), ("null", "Björk’s", 4)]
@@ -44,6 +47,7 @@ VARIANTS = {
     "padded with nul": CLEAN.replace("r&b", "r&b\0"),
     "nfd": unicodedata.normalize("NFD", CLEAN),
     "reversed rows": "track,tag,count\n" + "\n".join(reversed(BODY.splitlines())),
+    "percentages": CLEAN.replace("1.5", "150%"),
     "repeats add up": CLEAN.replace("r&b,2", "r&b,1\n007,r&b,"),
 }
 
@@ -62,6 +66,11 @@ def test_other_formats(tmp_path):
     frame = pd.DataFrame(ROWS, columns=["track", "tag", "count"])
     frame.to_parquet(tmp_path / "tags.parquet")
     frame.to_json(tmp_path / "tags.jsonl", orient="records", lines=True)
+    frame.to_json(tmp_path / "array.json", orient="records", indent=2)
+    (tmp_path / "fenced.jsonl").write_text(f"```json\n{(tmp_path / 'tags.jsonl').read_text()}```\n")
+    frame.astype({"tag": pd.CategoricalDtype([*frame["tag"], "unused"])}).to_parquet(
+        tmp_path / "coded.parquet"
+    )
     (tmp_path / "tags.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
     book = openpyxl.Workbook()
     book.active.append(["Notes"])
@@ -76,6 +85,40 @@ def test_other_formats(tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_any_script_comes_back_as_it_went_in(tmp_path, encoding):
     assert contents(read(tmp_path, "track,tag\n歌,हिन्दी\n".encode(encoding))) == {"歌": {"हिन्दी": 1}}
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16"])
+@pytest.mark.parametrize("block", [4000, 4004, 4008])
+def test_accents_are_read_wherever_a_block_ends(tmp_path, monkeypatch, encoding, block):
+    monkeypatch.setattr(opening, "BLOCK", block)
+    text = "track,tag\n" + "a,rock\n" * 1000 + "b,é€é€é€é\n" * 1000
+    assert contents(read(tmp_path, text.encode(encoding))) == {"a": {"rock": 1000}, "b": {"é€é€é€é": 1000}}
+
+
+@pytest.mark.parametrize(("cell", "shown"), [("#DIV/0!", "#DIV/0!"), ("=1+1", "#UNCALCULATED")])
+def test_a_workbooks_faulty_cell_is_not_taken_for_an_empty_one(tmp_path, cell, shown):
+    pd.DataFrame({"track": ["a", "b"], "tag": "rock", "count": [2, cell]}).to_excel(tmp_path / "tags.xlsx")
+    with pytest.raises(ms.MudsemError, match=f"row 3: count '{shown}' is not a number"):
+        ms.read_catalogue(tags=tmp_path / "tags.xlsx")
+
+
+def test_a_line_break_within_a_cell_is_kept_or_parts_a_list(tmp_path):
+    (tmp_path / "tracks.csv").write_text('track,title\na,"Live,\nin Oslo"\n')
+    catalogue = read(tmp_path, 'track,tags\na,"sad\nhip hop"\n', tracks=tmp_path / "tracks.csv")
+    assert contents(catalogue) == {"a": {"sad": 1, "hip hop": 1}}
+    assert catalogue.tracks["title"].to_pylist() == ["Live,\nin Oslo"]
+
+
+def test_negatives_as_accountants_write_them(tmp_path):
+    (tmp_path / "features.csv").write_text("track,loudness\na,(7.25)\nb,12.5-\nc,1\n")
+    features = ms.read_catalogue(features=tmp_path / "features.csv").measures["features"]
+    assert features.values.ravel().tolist() == [-7.25, -12.5, 1]
+
+
+def test_a_table_may_come_through_a_pipe(tmp_path):
+    os.mkfifo(pipe := tmp_path / "tags")
+    threading.Thread(target=pipe.write_bytes, args=[CLEAN.encode("cp1252")]).start()
+    assert contents(ms.read_catalogue(tags=pipe)) == EXPECTED
 
 
 def test_one_late_accent_in_a_long_cp1252_file(tmp_path):

@@ -1,5 +1,6 @@
 import json
 import shutil
+from functools import partial
 
 import pytest
 
@@ -60,7 +61,7 @@ def test_a_truncated_file_is_refused_by_name(tmp_path, saved):
     for path in [*(tmp_path / "model").glob("*/*"), tmp_path / "model" / "manifest.json"]:
         whole = path.read_bytes()
         path.write_bytes(whole[: len(whole) // 2])
-        with pytest.raises(ms.MudsemError, match=f"{path.parent.name}.* is damaged"):
+        with pytest.raises(ms.MudsemError, match=f"{path.name} is damaged"):
             ms.load(tmp_path)
         path.write_bytes(whole)
 
@@ -69,3 +70,15 @@ def test_a_newer_format_is_refused(tmp_path, saved):
     (tmp_path / "model" / "manifest.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(ms.MudsemError, match="has format 99"):
         ms.load(tmp_path)
+
+
+def test_a_changed_bit_or_a_missing_file_is_refused_by_name_after_an_edit_too(tmp_path, saved):
+    with ms.editing(tmp_path) as library:
+        library.remove(["rare"])
+    for path in list((tmp_path / "model").glob("*/*")):
+        whole = path.read_bytes()
+        for damage in (partial(path.write_bytes, whole[:-1] + bytes([whole[-1] ^ 1])), path.unlink):
+            damage()
+            with pytest.raises(ms.MudsemError, match=path.name):
+                ms.load(tmp_path)
+        path.write_bytes(whole)
