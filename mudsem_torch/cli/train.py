@@ -41,7 +41,7 @@ def begin(config: DictConfig) -> float:
 
 def resume(config: DictConfig) -> float:
     values, typed = plain(config), _typed()
-    saved = {"stream": None} | runs.read_config(folder := Path(values["resume"]).expanduser())
+    saved: dict[str, Any] = {"stream": None} | runs.read_config(folder := Path(values["resume"]).expanduser())
     saved["trainer"] |= {key: value for key, value in values["trainer"].items() if f"trainer.{key}" in typed}
     return _train(saved | {key: values[key] for key in {"stream"} & {*typed}}, folder)
 

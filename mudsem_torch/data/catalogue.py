@@ -239,7 +239,8 @@ def build_catalogue(
 ) -> Catalogue:
     """Join the sources' tracks with those in `also`. Spellings of a tag merge, and repeats add up."""
     numbers = {name: parts for name, parts in (numbers or {}).items() if parts}
-    listed = [_texts(part.tracks) for part in (*taggings, *chain(*numbers.values()))]
+    listed = [_texts(part.tracks) for part in taggings]
+    listed += [_texts(part.tracks) for part in chain(*numbers.values())]
     ids = pa.chunked_array([*listed, _texts(also)]).unique().sort()
     _check_lengths("track id", ids)
     rows = iter([pc.index_in(tracks, ids).to_numpy() for tracks in listed])

@@ -74,7 +74,7 @@ def _parse_regular(
     skipped = max(len(re.findall(r"\r\n|\r|\n", above)), 1)
     try:
         return pyarrow.csv.read_csv(
-            for_arrow(file.buffer),
+            for_arrow(file),
             pyarrow.csv.ReadOptions(column_names=list(kinds), skip_rows=skipped, block_size=4 * BLOCK),
             pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
             pyarrow.csv.ConvertOptions(column_types=kinds),

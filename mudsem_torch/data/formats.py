@@ -95,7 +95,9 @@ def _records(file: io.TextIOWrapper, name: str, unit: str) -> Iterator[dict[str,
     file.seek(0)
     done = 0
     try:
-        lines = (_parse_json(line) if line.strip() and not line.startswith(FENCE) else {} for line in file)
+        lines: Iterator[Any] = (
+            _parse_json(line) if line.strip() and not line.startswith(FENCE) else {} for line in file
+        )
         for record in _parse_json(file.read()) if unit == "item" else lines:
             done += 1
             if not isinstance(record, dict):

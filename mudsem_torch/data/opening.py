@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import pyarrow as pa
 
@@ -72,7 +72,7 @@ def open_text(path: Path) -> io.TextIOWrapper:
     return io.TextIOWrapper(file, "utf-8-sig", newline="")
 
 
-def for_arrow(file: IO[bytes]) -> pa.OSFile:
+def for_arrow(file: IO[Any]) -> pa.OSFile:
     """Opened again: Arrow's threads outlive a read, and abort at exit if they hold a Python file."""
     return pa.OSFile(os.fsencode(file.name))
 

@@ -58,9 +58,9 @@ class Shards:
                 halves = 2 * by_word.columns + toss(by_word, keys[1], keys[0][tracks].to(device))
                 by_word = replace(by_word, columns=halves ^ 1, width=2 * by_word.width)
                 by_track = replace(by_word, columns=halves).transposed()
-            self._runs.append(
-                (tracks, *(map(_on_disk, (by_track, by_word)) if self.streamed else (by_track, by_word)))
-            )
+            if self.streamed:
+                by_track, by_word = _on_disk(by_track), _on_disk(by_word)
+            self._runs.append((tracks, by_track, by_word))
         workspace.add_up(self.total)
         self._sizes = [len(by_track) for _, by_track, _ in self._runs]
         if self.streamed and rows:

@@ -58,7 +58,7 @@ class Training:
         options["max_epochs"] = -1  # the fit counts its own passes, across resumes
         self.trainer = _trainer(options, callbacks, "auto")
         if self.trainer.num_devices * self.trainer.num_nodes == 1:
-            rank_zero_only.rank = 0  # whatever SLURM calls this task
+            vars(rank_zero_only)["rank"] = 0  # whatever SLURM calls this task
         elif job.settings.model in ON_SEVERAL_DEVICES:
             self.trainer = _trainer(options, callbacks, ranks.SummedStatistics())
         else:

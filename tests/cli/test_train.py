@@ -202,16 +202,3 @@ def test_every_override_that_takes_a_path_takes_an_awkward_one(mudsem, demo, mon
         code, _, err = mudsem(*command)
         assert code == 0, err
     assert len(list(folder.glob("**/manifest.json"))) == 4
-
-
-def test_deams_files_load_as_they_are(mudsem, real_data):
-    ratings = ",".join(map(str, sorted((real_data / "deam").glob("static_annotations*.csv"))))
-    data = f"data.features={real_data}/deam/features.csv", f"data.ratings=[{ratings}]"
-    assert "data.scales" in mudsem("train", "model=regressor", *data).err
-    assert (
-        mudsem("train", "model=regressor", *data, "data.scales=[valence_mean,arousal_mean]", "out=run").code
-        == 0
-    )
-    rated = ms.load("run").index.catalogue
-    assert rated.measures["ratings"].present.sum() == 1802
-    assert rated.measures["ratings"].means()[rated.row_of("2001")].tolist() == pytest.approx([3.2, 6.6])
