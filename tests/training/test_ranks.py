@@ -95,6 +95,13 @@ def test_two_machines_as_slurm_describes_them(mudsem, demo):
     same_model(run, ms.train(demo, "aspect", k=8, scale=0, device="cpu"))
 
 
+def test_two_machines_that_each_start_their_own_ranks(mudsem, demo):
+    settings = "model=aspect k=8 scale=0 trainer.num_nodes=2 trainer.devices=2 out=run"
+    assert by_hand(*(({"NODE_RANK": node}, settings) for node in "01"))[0] == [0, 0]
+    assert len(list(Path("run").glob("*.ckpt"))) == 4
+    same_model("run", ms.train(demo, "aspect", k=8, scale=0, device="cpu"))
+
+
 def test_ranks_that_disagree_stop_and_write_nothing(mudsem):
     Path("one.csv").write_text("track,tag\na,rock\nb,jazz\n")
     Path("other.csv").write_text("track,tag\na,rock\nb,folk\n")
