@@ -1,3 +1,3 @@
-from mudsem_torch.cli.main import script
+from mudsem_torch.cli.main import main
 
-script()
+main()

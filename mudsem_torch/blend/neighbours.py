@@ -8,11 +8,12 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from mudsem_torch.counts import Counts
+from mudsem_torch.counts import Counts, as_counts
 from mudsem_torch.models.part import Part
 from mudsem_torch.models.tfidf import inverse_frequency, unit_rows
 
 REFERENCE_TRACKS, NEAREST = 5000, 50
+MANY = 64  # tracks at once
 POWER = 0.15  # of the counts
 _PARTS = ("offsets", "columns", "values")
 
@@ -38,7 +39,11 @@ class Neighbours(Part):
     def predict(self, terms: Counts) -> Tensor:
         """(tracks, terms) the neighbours' labels, weighted by the squares of their cosines."""
         by_term, labels = self._matrices
-        cosines = (self._units(terms.to(self.device)).to_scipy() @ by_term).toarray()
+        units = self._units(terms.to(self.device))
+        if len(units) < MANY:
+            cosines = (units.to_scipy() @ by_term).toarray()
+        else:  # common terms make the product dense anyway
+            cosines = (self._by_track @ units.to("cpu").transposed().to_dense()).T.contiguous().numpy()
         nearest, places = (
             part.numpy()
             for part in torch.from_numpy(cosines).topk(min(NEAREST, cosines.shape[1]), sorted=False)
@@ -51,6 +56,10 @@ class Neighbours(Part):
 
     def _units(self, terms: Counts) -> Counts:
         return unit_rows(terms.with_values(terms.values**POWER), self.idf)
+
+    @cached_property
+    def _by_track(self) -> Counts:
+        return as_counts(self._matrices[0].T)
 
     @cached_property
     def _matrices(self) -> list[sparse.csr_array]:

@@ -1,5 +1,7 @@
 """Notes and errors on stderr."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -12,6 +14,12 @@ from mudsem_torch.errors import MudsemError
 
 _CONTROLS = [*range(0x20), *range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A)]
 _VISIBLE = {code: ascii(chr(code))[1:-1] for code in _CONTROLS}
+
+
+def spare_the_collector() -> None:
+    """Searching the imports' objects for garbage, again and again and at exit, costs a program a second."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 def printable(text: str) -> str:

@@ -1,7 +1,5 @@
 """The `mudsem` command. Queries use an ordinary grammar, since Hydra's refuses `björk` and `r&b`."""
 
-import gc
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +9,7 @@ import typer
 import mudsem_torch as ms
 from mudsem_torch.cli.audio import extract, regions
 from mudsem_torch.cli.catalogue import add, check, compare, export, remove, serve
-from mudsem_torch.cli.console import plain_errors
+from mudsem_torch.cli.console import plain_errors, spare_the_collector
 from mudsem_torch.cli.options import (
     NEW,
     All,
@@ -215,17 +213,7 @@ for command in (extract, regions, check, add, remove, export, compare, serve):
     app.command()(command)
 
 
-def script() -> None:
-    """The `mudsem` program. A query is too short to be worth collecting torch's garbage."""
-    if sys.argv[1:2] not in (["search"], ["similar"], ["annotate"], ["mood"], ["aspects"]):
-        return main()
-    gc.disable()
-    try:
-        return main()
-    finally:
-        gc.freeze()
-
-
 def main(arguments: Sequence[str] | None = None) -> None:
+    spare_the_collector()
     with plain_errors():
         app(arguments, prog_name="mudsem")

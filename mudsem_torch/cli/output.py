@@ -1,6 +1,5 @@
 """Results as a table for people, or as CSV or JSON for programs."""
 
-import csv
 import json
 import sys
 from collections.abc import Callable, Iterator
@@ -10,11 +9,12 @@ from typing import TextIO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet
 from rich.cells import cell_len
 
 from mudsem_torch.cli.console import printable
-from mudsem_torch.data.cells import guard_formula
+from mudsem_torch.data.cells import guard_formulas
 from mudsem_torch.errors import MudsemError
 from mudsem_torch.files import replacing
 from mudsem_torch.records import records, rows_of
@@ -76,11 +76,18 @@ def _numpy(table: pa.Table, file: TextIO) -> None:
 
 
 def _csv(table: pa.Table, file: TextIO, separator: str = ",") -> None:
-    writer = csv.writer(file, delimiter=separator, lineterminator="\n")
-    writer.writerow(map(guard_formula, table.column_names))
-    writer.writerows(
-        [guard_formula(cell) if isinstance(cell, str) else cell for cell in row] for row in rows_of(table)
-    )
+    def cells(column: pa.Array) -> pa.Array:
+        text = column.cast(pa.string()).fill_null("")
+        if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
+            return text
+        text = guard_formulas(text)
+        quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+        return pc.if_else(pc.match_substring_regex(text, f'["{separator}\r\n]'), quoted, text)
+
+    file.write(separator.join(cells(pa.array(table.column_names)).to_pylist()) + "\n")
+    for batch in table.to_batches(1 << 14):
+        lines = pc.binary_join_element_wise(*map(cells, batch.columns), separator)
+        file.writelines(f"{line}\n" for line in lines.to_pylist())
 
 
 def _json(table: pa.Table, file: TextIO) -> None:

@@ -1,6 +1,5 @@
 """Running a function under Hydra, with paths that need no quoting and errors that need no traceback."""
 
-import gc
 import os
 import re
 import sys
@@ -16,7 +15,7 @@ from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from mudsem_torch.cli.console import plain_errors
+from mudsem_torch.cli.console import plain_errors, spare_the_collector
 from mudsem_torch.cli.runs import DATA_PATHS, MODEL_PATHS
 from mudsem_torch.errors import MudsemError, near_spellings
 
@@ -69,7 +68,7 @@ class CommandLine:
 
 def launch(task: Callable[[DictConfig], Any], config_name: str, command: CommandLine, conf: Path) -> None:
     """Call `task` with the composed config: once, or for each job of a sweep."""
-    gc.set_threshold(200_000)  # or the imports' objects, and a million ids, are searched again and again
+    spare_the_collector()
     argv = [config_name, *command.for_hydra()]
     if not command.sweeping:
         task = plain_errors()(_explained(conf, config_name)(task))  # before Hydra can add its own report

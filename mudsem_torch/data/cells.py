@@ -6,6 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 HEADER_WITHIN = 50  # lines
 FENCE = "```"  # around a table that was pasted from Markdown
@@ -45,9 +46,9 @@ def from_rows(header: list[str], rows: Iterable[Sequence[str]], place: Callable[
     return Cells(header, [pa.chunked_array(column, pa.string()) for column in chunks], place)
 
 
-def guard_formula(text: str) -> str:
-    """Keep a CSV cell as text in a spreadsheet."""
-    return f"'{text}" if _FORMULA.match(text) else text
+def guard_formulas(texts: pa.Array) -> pa.Array:
+    """Keep CSV cells as text in a spreadsheet."""
+    return pc.replace_substring_regex(texts, f"^({_FORMULA.pattern})", r"'\1", max_replacements=1)
 
 
 def unguard_formula(text: str) -> str:

@@ -64,9 +64,10 @@ def terms_of(key: str, kind: str) -> list[str]:
     return terms if len(terms) < 2 else list(dict.fromkeys(terms))
 
 
-def words_of(text: str) -> list[str]:
+@lru_cache(1 << 17)
+def words_of(text: str) -> tuple[str, ...]:
     """Every word of a text in order, stop words too."""
-    return _WORD.findall(tag_key(text))
+    return tuple(_WORD.findall(tag_key(text)))
 
 
 class Query(NamedTuple):

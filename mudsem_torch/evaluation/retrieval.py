@@ -77,19 +77,23 @@ def score_neighbours(
     """Score the first `queries` tracks' rankings. Labels are numbers, and -1 is unknown."""
     values, labels = defaultdict(list), defaultdict(list)
     for run in batches(queries, 4 * len(genres)):
-        scores = scorer(run)
-        itself = np.arange(run.start, run.stop)[:, None] == np.arange(len(genres))
-        same_genre, same_artist = ((of[run, None] == of) & (of >= 0) for of in (genres, artists))
-        tasks = {"genre": (genres, same_genre, itself), "artist": (artists, same_artist, itself)}
+        scores = np.array(scorer(run), np.float32)
+        scores[np.arange(len(scores)), np.arange(run.start, run.stop)] = -np.inf
+        order = ranking.rank_order(scores)[:, :-1]  # less the query itself
+        same_genre, same_artist = (
+            of.astype(np.int32)[order] == np.where(of[run] >= 0, of[run], -2)[:, None]
+            for of in (genres, artists)
+        )
+        tasks = {"genre": (genres, same_genre), "artist": (artists, same_artist)}
         if (artists >= 0).any():
-            tasks["genre_filtered"] = genres, same_genre, itself | same_artist
-        for task, (of, same, left_out) in tasks.items():
-            relevant = same & ~left_out
-            if (asked := relevant.any(1)).any():
-                hits = ranking.ranked_hits(np.where(left_out, -np.inf, scores)[asked], relevant[asked])
+            closed_up, others = np.zeros_like(same_genre), ~same_artist
+            closed_up[np.arange(order.shape[1]) < others.sum(1, keepdims=True)] = same_genre[others]
+            tasks["genre_filtered"] = genres, closed_up
+        for task, (of, hits) in tasks.items():
+            if (asked := hits.any(1)).any():
                 labels[task].append(of[run][asked])
                 for name, metric in METRICS.items():
-                    values[task, name].append(metric(hits))
+                    values[task, name].append(metric(hits if asked.all() else hits[asked]))
     return {
         f"{task}_{name}": ranking.mean_per_label(np.concatenate(parts), np.concatenate(labels[task]))
         for (task, name), parts in values.items()

@@ -113,7 +113,8 @@ class Terms(Part):
         return as_counts(counts)
 
     def _matches(self, texts: Sequence[str]) -> sparse.csr_array:
-        found = [sorted(self.find(text)) for text in texts]
+        hopeless = self._beginnings.isdisjoint
+        found = [() if hopeless(words_of(text)) else sorted(self.find(text)) for text in texts]
         columns = np.array([term for terms in found for term in terms], np.int32)
         offsets = np.cumsum([0, *map(len, found)])
         return sparse.csr_array(
