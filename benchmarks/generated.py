@@ -11,7 +11,7 @@ import pyarrow.parquet
 from scipy import sparse
 
 import mudsem_torch as ms
-from mudsem_torch.data.catalogue import Taggings, build_catalogue
+from mudsem_torch.data.building import Taggings, build_catalogue
 from mudsem_torch.data.demo import GENRES, MOODS
 
 

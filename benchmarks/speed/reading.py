@@ -9,7 +9,7 @@ from scipy import sparse
 
 import mudsem_torch as ms
 from benchmarks.speed import Row, scratch, seconds, tables_of
-from mudsem_torch.data.catalogue import Taggings, build_catalogue
+from mudsem_torch.data.building import Taggings, build_catalogue
 
 
 def tables() -> Iterator[Row]:

@@ -19,7 +19,9 @@ _VISIBLE = {code: ascii(chr(code))[1:-1] for code in _CONTROLS}
 def spare_the_collector() -> None:
     """Searching the imports' objects for garbage, again and again and at exit, costs a program a second."""
     gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    atexit.register(
+        lambda: "triton" in sys.modules or gc.freeze()
+    )  # Triton would report its objects as leaks
 
 
 def printable(text: str) -> str:

@@ -25,6 +25,7 @@ from mudsem_torch.errors import MudsemError, check_integer, check_keys, some
 from mudsem_torch.evaluation import PROTOCOLS, validation_reports
 from mudsem_torch.files import write_json
 from mudsem_torch.library import storage
+from mudsem_torch.library.contents import write_catalogue
 from mudsem_torch.library.registry import options_of
 from mudsem_torch.pipeline import Job, Settings
 
@@ -110,7 +111,7 @@ def fit_together(
     """Every rank's part. The first, which alone calls `begin`, gets the metrics of the fit."""
 
     def prepare(shared: Path) -> list[str]:
-        storage.write_catalogue(shared, training.module.job.catalogue)
+        write_catalogue(shared, training.module.job.catalogue)
         write_json(shared / "run.json", [config, str(folder)])
         return [sys.executable, "-P", "-m", "mudsem_torch.cli.rank", str(shared)]
 

@@ -78,8 +78,13 @@ def _numpy(table: pa.Table, file: TextIO) -> None:
 def _csv(table: pa.Table, file: TextIO, separator: str = ",") -> None:
     def cells(column: pa.Array) -> pa.Array:
         text = column.cast(pa.string()).fill_null("")
-        if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
+        if pa.types.is_integer(column.type):
             return text
+        if pa.types.is_floating(
+            column.type
+        ):  # a whole one keeps its point, so that it is read back as a float
+            whole = pc.ascii_is_decimal(pc.ascii_ltrim(text, "-"))
+            return pc.if_else(whole, pc.binary_join_element_wise(text, ".0", ""), text)
         text = guard_formulas(text)
         quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
         return pc.if_else(pc.match_substring_regex(text, f'["{separator}\r\n]'), quoted, text)

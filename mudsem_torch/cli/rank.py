@@ -10,7 +10,7 @@ from pathlib import Path
 
 from mudsem_torch.cli.console import notes, plain_errors
 from mudsem_torch.cli.one_run import fit_together, make_job
-from mudsem_torch.library.storage import read_catalogue
+from mudsem_torch.library.contents import read_catalogue
 from mudsem_torch.training.ranks import RankLost
 from mudsem_torch.training.trainer import Training
 

@@ -96,7 +96,7 @@ def _in_own_process(work: Callable[[], float | str]) -> float | str:
 def _read_once(shared: Path, sources: dict[str, Any]) -> "ms.Catalogue":
     """The first job parses the tables. The others wait, and map what it saved."""
     from mudsem_torch.cli.one_run import read
-    from mudsem_torch.library.storage import read_catalogue, write_catalogue
+    from mudsem_torch.library.contents import read_catalogue, write_catalogue
 
     folder = shared / _digest(json.dumps(sources))
     with FileLock(folder.with_suffix(".lock")):

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from mudsem_torch.data.catalogue import Source, Taggings
+from mudsem_torch.data.building import Source, Taggings
 from mudsem_torch.data.measures import NumericRows
 from mudsem_torch.data.numeric_table import LARGEST
 from mudsem_torch.data.opening import read_bytes, read_text

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mudsem_torch.data.catalogue import Details, Taggings
+from mudsem_torch.data.building import Details, Taggings
 from mudsem_torch.data.measures import NumericRows
 
 TRACKS, ARTISTS, UNTAGGED = 6000, 600, 0.1

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from mudsem_torch.data.catalogue import Source, Taggings
+from mudsem_torch.data.building import Source, Taggings
 from mudsem_torch.data.opening import read_text
 from mudsem_torch.errors import MudsemError
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path, PurePath
 
-from mudsem_torch.data.catalogue import Source, Taggings
+from mudsem_torch.data.building import Source, Taggings
 from mudsem_torch.data.opening import check_expansion, read_bytes
 from mudsem_torch.data.text import clean
 from mudsem_torch.errors import MudsemError

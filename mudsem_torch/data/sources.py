@@ -11,7 +11,8 @@ import numpy as np
 
 from mudsem_torch.data.arff import read_arff
 from mudsem_torch.data.audio_files import match_audio
-from mudsem_torch.data.catalogue import DETAILS, Catalogue, Details, Source, Taggings, build_catalogue
+from mudsem_torch.data.building import Details, Source, Taggings, build_catalogue
+from mudsem_torch.data.catalogue import DETAILS, Catalogue
 from mudsem_torch.data.cells import unguard_formula
 from mudsem_torch.data.columns import ColumnNames, Schema
 from mudsem_torch.data.demo import demo_sources

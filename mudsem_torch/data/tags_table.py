@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from mudsem_torch.data.catalogue import Taggings
+from mudsem_torch.data.building import Taggings
 from mudsem_torch.data.columns import ColumnNames, Schema
 from mudsem_torch.data.table import Table
 from mudsem_torch.data.text import clean

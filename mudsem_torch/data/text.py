@@ -1,11 +1,16 @@
 """Tags and queries to terms. No stemming: "talking heads" is not "talk head" (Levy 2012, section 2.2)."""
 
 import unicodedata
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import regex
+
+from mudsem_torch.errors import MudsemError
 
 TERM_KINDS = ("words", "tags", "both")
 STOP_WORDS = frozenset(
@@ -104,3 +109,16 @@ def _match_tags(tokens: list[str], known: Container[str], tags: list[str], lefto
         if phrase not in STOP_WORDS or (stop and len(tokens) == 1):
             (tags if stop else leftover).append(phrase)
         start = stop or start + 1
+
+
+def numbered(texts: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """The distinct texts, ascending, and each one's place among them."""
+    distinct = texts.unique().sort()
+    return distinct, pc.index_in(texts, distinct).to_numpy().copy()
+
+
+def as_texts(values: Iterable[str | None]) -> pa.Array:
+    try:
+        return pa.array(list(values), pa.string())
+    except UnicodeError as error:
+        raise MudsemError(f"{error.args[1][:60]!a} is not valid Unicode") from None

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mudsem_torch.blend.model import Blend
-from mudsem_torch.data.catalogue import Catalogue, build_catalogue
+from mudsem_torch.data.building import build_catalogue
+from mudsem_torch.data.catalogue import Catalogue
 from mudsem_torch.data.measures import NumericRows
 from mudsem_torch.data.tags_table import taggings_of
 from mudsem_torch.data.text import tag_key

@@ -7,7 +7,8 @@ import numpy as np
 from torch import Tensor
 
 from mudsem_torch.blend.model import Blend
-from mudsem_torch.data.catalogue import Catalogue, Taggings, build_catalogue
+from mudsem_torch.data.building import Taggings, build_catalogue
+from mudsem_torch.data.catalogue import Catalogue
 from mudsem_torch.library.top import Best
 from mudsem_torch.models.base import FactorModel
 

@@ -5,7 +5,6 @@ from functools import partial
 import pytest
 
 import mudsem_torch as ms
-from mudsem_torch.library import storage
 from tests.oracles import contents, two_scenes
 
 
@@ -51,7 +50,7 @@ def test_a_full_disk_leaves_the_old_model(tmp_path, saved, monkeypatch):
     def fail(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(storage.pq, "write_table", fail)
+    monkeypatch.setattr("pyarrow.parquet.write_table", fail)
     with pytest.raises(ms.MudsemError, match="No space left"):
         ms.train(two_scenes(), "lsa", k=2).save(tmp_path, replace=True)
     assert ms.load(tmp_path).search("jazz") == saved.search("jazz")
