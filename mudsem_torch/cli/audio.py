@@ -21,7 +21,7 @@ def extract(
 
     Example: mudsem extract music/ --out features.parquet
     """
-    check_out(out, form, None, *audio)
+    check_out(out, form, None, audio)
     table = ms.extract(audio, preset, device=device)
     write(table, form, out)
     if table.columns[-1].null_count == len(table):

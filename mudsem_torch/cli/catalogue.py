@@ -25,7 +25,7 @@ from mudsem_torch.cli.options import (
 )
 from mudsem_torch.errors import MudsemError
 
-TracksTable = Annotated[Path | None, typer.Option("--tracks", help="A tracks table.")]
+TracksTable = Annotated[list[Path] | None, typer.Option("--tracks", help="A tracks table.")]
 
 
 class What(StrEnum):
@@ -38,10 +38,10 @@ def check(
     tags: Annotated[list[Path] | None, typer.Option(help="A tags table. Repeat it for several.")] = None,
     tracks: TracksTable = None,
     audio: Annotated[list[Path] | None, typer.Option(help="A folder of music.")] = None,
-    features: Annotated[Path | None, typer.Option(help="A features table.")] = None,
-    ratings: Annotated[Path | None, typer.Option(help="A ratings table.")] = None,
+    features: Annotated[list[Path] | None, typer.Option(help="A features table.")] = None,
+    ratings: Annotated[list[Path] | None, typer.Option(help="A ratings table.")] = None,
     data: Annotated[str, typer.Option(help="A built-in data set, as for train.py.")] = "table",
-    root: Annotated[Path | None, typer.Option(help="That data set's folder, file or archive.")] = None,
+    root: Annotated[list[Path] | None, typer.Option(help="That data set's folder, file or archive.")] = None,
     columns: Columns = None,
     k: Annotated[int, typer.Option("--k", "-k", help="For the estimate of memory.")] = 100,
     form: Format = None,
@@ -52,7 +52,7 @@ def check(
 
     Example: mudsem check --tags tags.csv --tracks tracks.csv --audio music/ --k 200
     """
-    check_out(out, form, None, *tags or [], tracks, features, ratings, root)
+    check_out(out, form, None, tags, tracks, features, ratings, root)
     sources = {
         "tags": tags,
         "tracks": tracks,
@@ -107,7 +107,7 @@ def remove(
     run: Run,
     tracks: Tracks = None,
     listed: Annotated[
-        Path | None,
+        list[Path] | None,
         typer.Option("--tracks", help="A file of ids, one a line, or a table with a track column."),
     ] = None,
 ) -> None:
@@ -115,12 +115,14 @@ def remove(
 
     Example: mudsem remove runs/mine --track 007 --track 008
     """
-    from mudsem_torch.data.sources import read_ids
+    from mudsem_torch.data.lists import read_list
 
     one_of({"--track": tracks, "--tracks": listed})
-    ids = read_ids(listed.expanduser()) if listed else tracks or []
     with ms.editing(run) as library:
-        count = library.remove(ids)
+        known = set(library.index.catalogue.tracks["track"].to_pylist() if listed else ())
+        count = library.remove(
+            tracks or [id for path in listed or () for id in read_list(path.expanduser(), "track", known)]
+        )
     notes().info("Removed %s tracks; the index has %s", f"{count:,}", f"{len(library):,}")
 
 

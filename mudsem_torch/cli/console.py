@@ -19,9 +19,12 @@ _VISIBLE = {code: ascii(chr(code))[1:-1] for code in _CONTROLS}
 def spare_the_collector() -> None:
     """Searching the imports' objects for garbage, again and again and at exit, costs a program a second."""
     gc.set_threshold(200_000)
-    atexit.register(
-        lambda: "triton" in sys.modules or gc.freeze()
-    )  # Triton would report its objects as leaks
+    atexit.register(_freeze)
+
+
+def _freeze() -> None:
+    if "triton" not in sys.modules:  # which would report its objects as leaks
+        gc.freeze()
 
 
 def printable(text: str) -> str:

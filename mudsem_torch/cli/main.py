@@ -79,7 +79,9 @@ def evaluate(context: typer.Context) -> None:
 def search(
     run: Run,
     words: Annotated[list[str] | None, typer.Argument(help="What to look for.", show_default=False)] = None,
-    queries: Annotated[Path | None, typer.Option(help="A text file with one query a line.")] = None,
+    queries: Annotated[
+        list[Path] | None, typer.Option(help="A file with one query a line, or a table with a query column.")
+    ] = None,
     top: Top = 10,
     without: Annotated[
         list[str] | None, typer.Option(help="A word or a tag to avoid. Repeat it for several.")
@@ -95,12 +97,16 @@ def search(
 
     Example: mudsem search runs/mine "sad piano" --without vocals --explain
     """
-    from mudsem_torch.data.opening import read_lines
+    from mudsem_torch.data.lists import read_list
 
     one_of({"the words to look for": words, "--queries": queries})
     check_out(out, form, run, queries)
     library = ms.load(run, device)
-    texts = read_lines(queries.expanduser()) if queries else [" ".join(words or [])]
+    texts = (
+        [" ".join(words)]
+        if words
+        else [text for path in queries or () for text in read_list(path.expanduser(), "query")]
+    )
     options = {"without": without or (), "explain": explain, "audio_weight": audio_weight, "method": method}
     table = library.search_many(texts, top, strict=not queries, **options)
     if not queries:
@@ -135,7 +141,7 @@ def similar(
     Example: mudsem similar runs/mine --track 007 --other-artists
     """
     one_of({"--track": tracks, "--all": every, NEW: tags or audio or features})
-    check_out(out, form, run, tags, features, *audio or [])
+    check_out(out, form, run, tags, features, audio)
     library, asked = ms.load(run, device), tracks or new_tracks(tags, audio, features, columns)
     table = library.similar_many(
         asked,
@@ -168,7 +174,7 @@ def annotate(
     Example: mudsem annotate runs/mine --tags new_tracks.csv --format csv
     """
     one_of({"--track": tracks, "--all": every, NEW: tags or audio or features})
-    check_out(out, form, run, tags, features, *audio or [])
+    check_out(out, form, run, tags, features, audio)
     library, asked = ms.load(run, device), tracks or new_tracks(tags, audio, features, columns)
     write(library.annotate_many(asked, top, strict=bool(tracks)), form, out)
 
@@ -192,7 +198,7 @@ def mood(
     """
     if tracks:
         one_of({"--track": tracks, NEW: tags or audio or features})
-    check_out(out, form, run, tags, features, *audio or [])
+    check_out(out, form, run, tags, features, audio)
     library, asked = ms.load(run, device), tracks or new_tracks(tags, audio, features, columns)
     write(
         library.mood_many(asked, terms=[term.strip() for term in terms.split(",") if term.strip()]), form, out

@@ -16,6 +16,7 @@ class Form(StrEnum):
     json = "json"
 
 
+Paths = list[Path] | None
 Run = Annotated[Path, typer.Argument(help="A run folder.", show_default=False)]
 Top = Annotated[int, typer.Option(help="How many answers to give for each question.")]
 Format = Annotated[
@@ -27,11 +28,13 @@ Out = Annotated[
 Device = Annotated[str, typer.Option(help="cpu, cuda, cuda:N or auto. A GPU pays off for large batches.")]
 Tracks = Annotated[list[str] | None, typer.Option("--track", help="A track's id. Repeat it for several.")]
 All = Annotated[bool, typer.Option("--all", help="Answer for every track in the catalogue.")]
-Tags = Annotated[Path | None, typer.Option(help="A tags table of new tracks.")]
+Tags = Annotated[list[Path] | None, typer.Option(help="A tags table of new tracks. Repeat it for several.")]
 Audio = Annotated[
     list[Path] | None, typer.Option(help="A file or a folder of new tracks. Repeat it for several.")
 ]
-Features = Annotated[Path | None, typer.Option(help="A features table of new tracks.")]
+Features = Annotated[
+    list[Path] | None, typer.Option(help="A features table of new tracks. Repeat it for several.")
+]
 Columns = Annotated[list[str] | None, typer.Option("--column", help="Ours=yours, as in track=Song.")]
 Explain = Annotated[bool, typer.Option("--explain", help="Say which tags and which aspect made each hit.")]
 AudioWeight = Annotated[float | None, typer.Option(help="The sound's share of the evidence, from 0 to 1.")]
@@ -48,16 +51,14 @@ def column_names(columns: list[str] | None) -> dict[str, str]:
     return {ours: theirs for ours, _, theirs in (column.partition("=") for column in columns or [])}
 
 
-def new_tracks(
-    tags: Path | None, audio: list[Path] | None, features: Path | None, columns: list[str] | None
-) -> Any:
+def new_tracks(tags: Paths, audio: Paths, features: Paths, columns: list[str] | None) -> Any:
     """A catalogue, or None if no source is given."""
     if tags or audio or features:
         return ms.read_catalogue(tags=tags, audio=audio, features=features, columns=column_names(columns))
     return None
 
 
-def check_out(out: Path | None, form: Form | None, run: Path | None, *inputs: Path | None) -> None:
+def check_out(out: Path | None, form: Form | None, run: Path | None, *inputs: Paths) -> None:
     """An answer must not take the place of what it was made from, or of what the run was."""
     if out is None:
         return
@@ -65,7 +66,7 @@ def check_out(out: Path | None, form: Form | None, run: Path | None, *inputs: Pa
     from mudsem_torch.cli.runs import belongs_to_run
 
     target = out.expanduser().resolve()
-    if target in [path.expanduser().resolve() for path in inputs if path] or (
+    if target in [path.expanduser().resolve() for paths in inputs for path in paths or ()] or (
         run and belongs_to_run(target, run.expanduser().resolve())
     ):
         raise MudsemError(f"--out {out} would overwrite an input or a part of the run")

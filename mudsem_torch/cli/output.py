@@ -23,7 +23,9 @@ from mudsem_torch.records import records, rows_of
 def form_of(out: Path | None, form: str | None = None) -> str:
     """Without a `form`, the file's suffix decides."""
     suffix = out.suffix.lower()[1:] if out else ""
-    if form is None and suffix not in ("", "txt", "csv", "tsv", "json", "jsonl", "parquet", "npz"):
+    if suffix == "gz" or (
+        form is None and suffix not in ("", "txt", "csv", "tsv", "json", "jsonl", "parquet", "npz")
+    ):
         raise MudsemError(
             f"cannot write .{suffix}: end --out in .csv, .tsv, .json, .jsonl, .parquet, .npz or .txt"
         )

@@ -26,7 +26,7 @@ _TEXT_KEY = re.compile(
     rf"|model\.({'|'.join(MODEL_PATHS)})|data\.({'|'.join(DATA_PATHS)}|scales|columns\.\w+)"
     r"|hydra\.((run|sweep)\.dir|launcher\.submitit_folder)"
 )
-_ITEM = re.compile(r"""\s*('[^']*'|"[^"]*"|[^,]+)""")
+_ITEM = re.compile(r"""('[^']*'|"[^"]*"|[^,\s](?:[^,]*[^,\s])?)""")
 
 OmegaConf.register_new_resolver(
     "if_given", lambda given, value: None if given is None else value, replace=True
@@ -53,7 +53,7 @@ class CommandLine:
         for key, value in self.overrides.items():
             if _TEXT_KEY.fullmatch(key.lstrip("+")) and value != "null":
                 value = self._quoted(key, value)
-            overrides.append(f"{'++' * key.startswith(('trainer.', 'data.columns.', 'then.'))}{key}={value}")
+            overrides.append(f"{'++' * key.startswith(('trainer.', 'data.columns', 'then.'))}{key}={value}")
         return overrides + self.flags
 
     def _quoted(self, key: str, value: str) -> str:
@@ -63,7 +63,7 @@ class CommandLine:
                 return f"[{','.join(map(_quote, _ITEM.findall(value[1:-1])))}]"
             if self.sweeping:
                 return ",".join(map(_quote, _ITEM.findall(value)))
-        return _quote(value)
+        return _quote(value.replace("${", "\\${") if Path(value).exists() else value)
 
 
 def launch(task: Callable[[DictConfig], Any], config_name: str, command: CommandLine, conf: Path) -> None:

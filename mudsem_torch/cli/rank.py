@@ -10,7 +10,7 @@ from pathlib import Path
 
 from mudsem_torch.cli.console import notes, plain_errors
 from mudsem_torch.cli.one_run import fit_together, make_job
-from mudsem_torch.library.contents import read_catalogue
+from mudsem_torch.library.contents import map_catalogue
 from mudsem_torch.training.ranks import RankLost
 from mudsem_torch.training.trainer import Training
 
@@ -21,7 +21,7 @@ def main(shared: Path) -> None:
     notes().setLevel(logging.ERROR)
     config, folder = json.loads((shared / "run.json").read_bytes())
     with plain_errors(), suppress(RankLost, KeyboardInterrupt):
-        job = make_job(config, read_catalogue(shared))
+        job = make_job(config, map_catalogue(shared))
         training = Training(job, Path(folder), config["trainer"], config["stream"])
         os.write(1, b"ready")
         os.dup2(2, 1)

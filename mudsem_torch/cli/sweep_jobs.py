@@ -96,7 +96,7 @@ def _in_own_process(work: Callable[[], float | str]) -> float | str:
 def _read_once(shared: Path, sources: dict[str, Any]) -> "ms.Catalogue":
     """The first job parses the tables. The others wait, and map what it saved."""
     from mudsem_torch.cli.one_run import read
-    from mudsem_torch.library.contents import read_catalogue, write_catalogue
+    from mudsem_torch.library.contents import map_catalogue, write_catalogue
 
     folder = shared / _digest(json.dumps(sources))
     with FileLock(folder.with_suffix(".lock")):
@@ -104,7 +104,7 @@ def _read_once(shared: Path, sources: dict[str, Any]) -> "ms.Catalogue":
             (draft := folder.with_suffix(".part")).mkdir(exist_ok=True)
             write_catalogue(draft, read(sources))
             draft.rename(folder)
-    return read_catalogue(folder)
+    return map_catalogue(folder)
 
 
 def _digest(text: str) -> str:

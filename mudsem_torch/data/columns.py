@@ -18,6 +18,7 @@ _NAMES = {
     "title": ["title", "tracktitle songtitle trackname songname", "name"],
     "genre": ["genre", "genrename genres"],
     "path": ["path", "filepath audiopath", "filename file audio"],
+    "query": ["query queries"],
     "word": ["word term", "mood tag label"],
     "valence": ["valence v", "valencemean vmeansum"],
     "arousal": ["arousal a", "arousalmean ameansum"],
@@ -25,6 +26,7 @@ _NAMES = {
 }
 
 
+_RENAMED = ("tags", "tracks", "features", "ratings")  # the tables whose columns a user can name
 _EVERY_NAME = {name for groups in _NAMES.values() for group in groups for name in group.split()}
 
 
@@ -51,7 +53,7 @@ class ColumnNames:
     def __post_init__(self) -> None:
         for column in self.renames:
             if column not in _NAMES:
-                raise MudsemError(f"data.columns.{column} is not one of ours{near_spellings(column, _NAMES)}")
+                raise MudsemError(f"the column {column!r} is not one of ours{near_spellings(column, _NAMES)}")
 
     def candidates(self, header: Sequence[str], schema: Schema) -> dict[str, list[int]]:
         """For each of our columns that the header names, the positions of its best names."""
@@ -76,17 +78,24 @@ class ColumnNames:
         shown = ", ".join(repr(cell[:40]) for cell in header[:12]) or "nothing"
         if missing := self.missing(header, schema):
             wanted = self.renames.get(missing[0], missing[0])
-            advice = f", or name the column: data.columns.{missing[0]}=NAME" * (schema.kind != "reference")
+            advice = f", or name the column: {_how(missing[0])}" * (schema.kind in _RENAMED)
             raise MudsemError(
                 f"{where}: a {schema.kind} table needs a {wanted!r} column, "
                 f"but this has {shown}. Add a header{advice}"
             )
-        positions = {}
-        for column, (first, *others) in self.candidates(header, schema).items():
+        positions, found, keys = {}, self.candidates(header, schema), list(map(column_key, header))
+        if (
+            schema.kind == "tracks"
+            and "title" not in found
+            and "track" not in self.renames
+            and {"id", "track"} <= {*keys}
+        ):
+            found["track"].append(keys.index("id"))  # and then "track" may well be the title
+        for column, (first, *others) in found.items():
             if others:
                 raise MudsemError(
                     f"{where}: both {header[first]!r} and {header[others[0]]!r} could be the {column}. "
-                    f"Rename one, or choose: data.columns.{column}=NAME"
+                    f"Rename one{f', or choose: {_how(column)}' * (schema.kind in _RENAMED)}"
                 )
             positions[column] = first
             if column in self.renames and column_key(header[first]) == column_key(self.renames[column]):
@@ -96,6 +105,10 @@ class ColumnNames:
     def check_all_used(self) -> None:
         for column in sorted(self.renames.keys() - self._used):
             raise MudsemError(f"data.columns.{column}={self.renames[column]}, but no table has such a column")
+
+
+def _how(column: str) -> str:
+    return f"data.columns.{column}=NAME in training, or --column {column}=NAME"
 
 
 @lru_cache(1 << 12)

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import weakref
 import zipfile
 import zlib
@@ -22,12 +23,23 @@ from mudsem_torch.data.opening import check_expansion, for_arrow, not_text, open
 from mudsem_torch.data.workbook import read_workbook
 from mudsem_torch.errors import MudsemError
 
+PARQUET, JSON = (".parquet", ".pq"), (".jsonl", ".ndjson", ".json")
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+PACKED = (".zip", ".xz", ".bz2", ".zst", ".7z", ".feather", ".pkl", ".numbers")
+NOT_DELIMITED = PARQUET + JSON + WORKBOOKS + PACKED
+
 # Numbers stay as they were typed, so that the id 1e5 is not 100000.0.
-_parse_json = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode
+_parse_json = json.JSONDecoder(
+    parse_int=str, parse_float=str, parse_constant={"Infinity": "inf", "-Infinity": "-inf"}.get
+).decode
 
 
-def read_cells(source: Any, rate: Rating, check: Check) -> Cells:
-    """Read a path or a data frame."""
+def suffix_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def read_cells(source: Any, kind: str, rate: Rating, check: Check) -> Cells:
+    """Read a path or a data frame. A workbook's path may end in #SHEET."""
     if not isinstance(source, Path):
         try:
             table = pa.table(source)
@@ -35,15 +47,27 @@ def read_cells(source: Any, rate: Rating, check: Check) -> Cells:
             raise MudsemError(f"expected a path, or a data frame with one type a column: {error}") from None
         check(table.column_names, "the data frame")
         return _from_arrow(table, "the data frame")
-    name, suffix = str(source), Path(source.name.lower().removesuffix(".gz")).suffix
+    sheet = None
+    if not source.exists() and (
+        parts := re.fullmatch(rf"(?i)(.*(?:{'|'.join(WORKBOOKS)}))#(.+)", str(source))
+    ):
+        source, sheet = Path(parts[1]), parts[2]
+    name, suffix = str(source), suffix_of(source)
+    if suffix in PACKED:
+        raise MudsemError(
+            f"{name}: {suffix} is not a format of ours. Unpack it, or save it as CSV or Parquet"
+        )
     try:
-        if suffix in (".parquet", ".pq"):
+        if suffix in PARQUET and source.is_dir():
+            check((table := pyarrow.parquet.read_table(source)).column_names, name)
+            return _from_arrow(table, name)
+        if suffix in PARQUET:
             with open_bytes(source) as data:
                 return _from_parquet(data, name, check)
-        if suffix in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
+        if suffix in WORKBOOKS:
             with open_bytes(source) as data:
-                return read_workbook(data, name, rate, check)
-        if suffix in (".jsonl", ".ndjson", ".json"):
+                return read_workbook(data, name, kind, sheet, rate, check)
+        if suffix in JSON:
             with open_text(source) as text:
                 return _from_json(text, name, check)
         with ExitStack() as stack:
@@ -61,7 +85,7 @@ def read_cells(source: Any, rate: Rating, check: Check) -> Cells:
 
 
 def _from_arrow(table: pa.Table, name: str) -> Cells:
-    return Cells(table.column_names, table.columns, lambda row: f"{name}, row {row + 1}")
+    return Cells(table.column_names, table.columns, lambda row: f"{name}, row {row + 1}", by_program=True)
 
 
 def _from_parquet(data: IO[bytes], name: str, check: Check) -> Cells:
@@ -82,7 +106,7 @@ def _from_json(file: io.TextIOWrapper, name: str, check: Check) -> Cells:
         batches.append(pa.table({key: _as_text([record.get(key) for record in batch]) for key in keys}))
     table = pa.concat_tables(batches or [pa.table({})], promote_options="default")
     check(table.column_names, name)
-    return Cells(table.column_names, table.columns, lambda row: f"{name}, {unit} {row + 1}")
+    return Cells(table.column_names, table.columns, lambda row: f"{name}, {unit} {row + 1}", by_program=True)
 
 
 def _as_text(values: list[Any]) -> pa.Array:

@@ -1,6 +1,5 @@
 """The features and ratings tables: a track, and then numbers."""
 
-import json
 import logging
 import re
 from collections import Counter
@@ -11,7 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mudsem_torch.data.cells import FAULTS
 from mudsem_torch.data.columns import ColumnNames, Schema, column_key
+from mudsem_torch.data.literals import list_in
 from mudsem_torch.data.measures import NumericRows, find_columns
 from mudsem_torch.data.numbers import looks_numeric
 from mudsem_torch.data.table import Table
@@ -20,7 +21,7 @@ from mudsem_torch.errors import MudsemError, some
 
 MISSING = frozenset(["", "nan", "na", "n/a", "#n/a", "null", "none", "?"])
 LARGEST = 1e18  # leaves room in float32 for squares
-_ROW_NUMBERS = re.compile(r"Unnamed: \d+|__index_level_\d+__")  # what pandas calls them
+_ROW_NUMBERS = re.compile(r"Unnamed: [\d.]+|__index_level_\d+__|index|level_\d")  # what pandas calls them
 
 log = logging.getLogger(__name__)
 
@@ -74,7 +75,7 @@ def _is_text(table: Table, column: int) -> bool:
     """Whether words outnumber numbers. A few words among numbers are a fault, and get an error."""
     cells = pc.drop_null(table.cells(column))[:200].to_pylist()
     texts = [str(cell).strip() for cell in cells if not isinstance(cell, bool)]
-    numeric = [looks_numeric(text) for text in texts if text.casefold() not in MISSING]
+    numeric = [looks_numeric(text) or text in FAULTS for text in texts if text.casefold() not in MISSING]
     return 2 * sum(numeric) < len(numeric)
 
 
@@ -85,8 +86,10 @@ def _vectors(table: Table, column: int) -> np.ndarray | None:
         if not pa.types.is_nested(cells.type):
             if not re.match(r'\s*\[\s*"?[-+.\d]', next(filter(None, map(str, cells[:200].drop_null())), "")):
                 return None
-            parsed = [json.loads(cell or "null") for cell in cells.to_pylist()]
-            cells = pa.chunked_array([[cell and list(map(float, cell)) for cell in parsed]])
+            parsed = (
+                list_in(cell.strip()) or cell.strip()[:1] if cell else None for cell in cells.to_pylist()
+            )
+            cells = pa.chunked_array([[list(map(float, cell)) if cell else None for cell in parsed]])
         lengths = pc.list_value_length(cells).fill_null(0).to_numpy()
         flat = pc.list_flatten(cells).cast(pa.float64()).to_numpy()
     except (ValueError, TypeError, pa.ArrowException):

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import logging
 import os
 import shutil
 import tempfile
@@ -17,6 +18,8 @@ from mudsem_torch.errors import MudsemError
 
 BLOCK = 1 << 22
 MOST_EXPANSION, ALWAYS_ALLOWED = 300, 1 << 27  # tables pack to a tenth or a thirtieth
+
+log = logging.getLogger(__name__)
 
 
 def check_expansion(name: object, packed: int, unpacked: int) -> None:
@@ -65,6 +68,8 @@ def open_text(path: Path) -> io.TextIOWrapper:
     encoding = min(readings, key=lambda reading: reading.encoding != "utf_8").encoding
     file.seek(0)
     if encoding != "utf_8":  # which is all that pyarrow reads by itself
+        if encoding == "cp1252":
+            log.info("%s is not UTF-8, so it is read as Windows' Western cp1252", path)
         with io.TextIOWrapper(file, encoding, newline="") as text:
             file = tempfile.NamedTemporaryFile()  # noqa: SIM115
             file.writelines(block.encode() for block in iter(lambda: text.read(BLOCK), ""))
@@ -78,7 +83,9 @@ def for_arrow(file: IO[Any]) -> pa.OSFile:
 
 
 def not_text(path: Path) -> MudsemError:
-    return MudsemError(f"{path} is not text in UTF-8, UTF-16 or cp1252. Save it as UTF-8")
+    return MudsemError(
+        f"{path} is not text in UTF-8, cp1252, or UTF-16 with its mark. Save it as text in UTF-8"
+    )
 
 
 def read_bytes(path: Path) -> bytes:

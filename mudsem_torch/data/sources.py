@@ -13,14 +13,12 @@ from mudsem_torch.data.arff import read_arff
 from mudsem_torch.data.audio_files import match_audio
 from mudsem_torch.data.building import Details, Source, Taggings, build_catalogue
 from mudsem_torch.data.catalogue import DETAILS, Catalogue
-from mudsem_torch.data.cells import unguard_formula
 from mudsem_torch.data.columns import ColumnNames, Schema
 from mudsem_torch.data.demo import demo_sources
 from mudsem_torch.data.jamendo import read_jamendo
 from mudsem_torch.data.lastfm import read_lastfm
 from mudsem_torch.data.measures import NumericRows
 from mudsem_torch.data.numeric_table import read_numeric
-from mudsem_torch.data.opening import read_lines
 from mudsem_torch.data.table import Table
 from mudsem_torch.data.tags_table import TAGS, read_tags
 from mudsem_torch.errors import MudsemError, check_choice, some
@@ -73,16 +71,6 @@ def read_catalogue(
     """
     sources = {"tags": tags, "tracks": tracks, "audio": audio, "features": features, "ratings": ratings}
     return read_sources(name, root=root, columns=columns, scales=scales, **sources).catalogue()
-
-
-def read_ids(path: Path) -> list[str]:
-    """From a table with a track column, or from a list with one a line."""
-    try:
-        return Table(path, Schema("tracks", required=(("track",),)), ColumnNames()).ids.values
-    except MudsemError:
-        if path.suffix.lower() not in ("", ".txt", ".csv", ".tsv"):
-            raise
-        return [unguard_formula(line.strip('"')) for line in read_lines(path)]
 
 
 def read_sources(
@@ -155,7 +143,7 @@ def _read_details(tables: list[Table], details: Details) -> None:
     for detail in DETAILS:
         found: dict[str, str] = {}
         for table in (table for table in tables if detail in table):
-            ids, cells = table.ids, table.text(detail)
+            ids, cells = table.ids, table.text(detail, faults_are_blank=True)
             given = np.flatnonzero(~cells.blank())
             rows = given[
                 np.unique(

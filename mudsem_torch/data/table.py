@@ -1,7 +1,9 @@
 """The one reader of users' tables: our columns, as clean text or numbers, with errors that give the line."""
 
 import os
+import re
 from collections.abc import Container, Iterator, Sequence
+from contextlib import suppress
 from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,14 +12,29 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mudsem_torch.data.cells import FENCE, unguard_formula
-from mudsem_torch.data.columns import ColumnNames, Schema
+from mudsem_torch.data.cells import FAULTS, FENCE, unguard_formula
+from mudsem_torch.data.columns import ColumnNames, Schema, column_key
 from mudsem_torch.data.formats import read_cells
 from mudsem_torch.data.numbers import parse_numbers
 from mudsem_torch.data.text import clean
 from mudsem_torch.errors import MudsemError
 
-SUMMARIES = ("total", "totals", "grand total", "sum", "average", "mean")
+SUMMARIES = (
+    "total",
+    "totals",
+    "grand total",
+    "sum",
+    "average",
+    "mean",
+    "median",
+    "sd",
+    "std",
+    "stdev",
+    "all",
+)
+_NOTHING = re.compile(
+    rf"{FENCE}|\x1a?|[-: ]{{3,}}"
+)  # a row that is blank, or Markdown's, or DOS's end of file
 
 
 class Coded(NamedTuple):
@@ -30,7 +47,7 @@ class Coded(NamedTuple):
         """(rows,) a flag for each value, as a flag for each row."""
         return np.array(flags, dtype=bool)[self.codes] if any(flags) else np.zeros(len(self.codes), bool)
 
-    def at(self, rows: np.ndarray) -> Iterator[str]:
+    def at(self, rows: np.ndarray | slice) -> Iterator[str]:
         return map(self.values.__getitem__, self.codes[rows].tolist())
 
     def blank(self) -> np.ndarray:
@@ -48,11 +65,14 @@ class Table:
         if isinstance(source, str | os.PathLike):
             source = Path(source).expanduser()
         self.name = str(source) if isinstance(source, Path) else "the data frame"
-        self._cells = read_cells(source, rate, lambda header, where: names.match(header, schema, where))
+        self._cells = read_cells(
+            source, schema.kind, rate, lambda header, where: names.match(header, schema, where)
+        )
         self.header = self._cells.header
         self.positions = names.match(self.header, schema, self.name)
         self._rows: np.ndarray | None = None  # the rows that count, if not all do
         self._key = schema.required[0][0]
+        self._refuse_open_quotes()
         self.ids = self._drop_empty_rows()
 
     def __contains__(self, column: str) -> bool:
@@ -68,10 +88,13 @@ class Table:
         cells = self._cells.columns[self._position(column)]
         return cells if self._rows is None else cells.take(self._rows)
 
-    def text(self, column: str | int) -> Coded:
+    def text(self, column: str, faults_are_blank: bool = False) -> Coded:
         coded = self._code(column)
-        if (broken := coded.where(list(map(self._cells.swallows_rows, coded.values)))).any():
-            raise self.error(int(broken.argmax()), column, "runs over several lines. Is a quote left open?")
+        faults = () if self._cells.by_program else FAULTS
+        if (faulty := coded.where([value in faults for value in coded.values])).any():
+            if not faults_are_blank:
+                raise self.error(int(faulty.argmax()), column, "is a spreadsheet's error")
+            return Coded(["" if value in FAULTS else value for value in coded.values], coded.codes)
         return coded
 
     def numbers(self, column: str | int, missing: Container[str] = ()) -> np.ndarray:
@@ -107,6 +130,9 @@ class Table:
     def _code(self, column: str | int) -> Coded:
         cells = self.cells(column)
         try:
+            if pa.types.is_floating(cells.type):  # pandas makes floats of ids when one is missing
+                with suppress(pa.ArrowInvalid):
+                    cells = cells.cast(pa.int64())
             if not pa.types.is_dictionary(cells.type) or cells.null_count:
                 cells = pc.dictionary_encode(_converted(cells, pa.large_string()).fill_null(""))
             encoded = cells.combine_chunks()
@@ -117,36 +143,59 @@ class Table:
         used[codes] = True
         if not used.all():  # as in a data frame's categories, or when rows are skipped
             texts, codes = list(compress(texts, used)), (used.cumsum(dtype=np.int32) - 1)[codes]
-        return Coded([unguard_formula(clean(text)) for text in texts], codes)
+        values = map(clean, texts)
+        return Coded(list(values if self._cells.by_program else map(unguard_formula, values)), codes)
+
+    def _refuse_open_quotes(self) -> None:
+        """In any column, one would swallow the rows below it."""
+        for at, column in enumerate(self._cells.columns if self._cells.separator else ()):
+            texts = (getattr(chunk, "dictionary", chunk) for chunk in column.chunks)
+            for chunk in (
+                chunk
+                for chunk in texts
+                if np.frombuffer(chunk.buffers()[2] or b"", "u1").min(initial=99) < 14
+            ):
+                for cell in chunk.filter(pc.match_substring_regex(chunk, "[\r\n]")).to_pylist():
+                    if self._cells.swallows_rows(cell, at, used=at in self.positions.values()):
+                        row = pc.index(_converted(column, pa.string()), cell).as_py()
+                        raise self.error(row, at, "runs over several lines. Is a quote left open?")
 
     def _drop_empty_rows(self) -> Coded:
         """Find the rows that count, and return their ids."""
         tracks = self.text(self._key)
         blank, skipped = tracks.blank(), np.zeros(len(tracks.codes), dtype=bool)
-        heading = clean(self.header[self.positions[self._key]])
-        header = [name.strip() for name in self.header]
-        suspect = blank | tracks.where([value in (heading, FENCE) for value in tracks.values])
+        header = [column_key(name) for name in self.header]
+        named = {
+            form
+            for name in map(clean, self.header)
+            for form in (name.lower(), name.title(), name.upper(), name)
+        }
+        suspect = blank | tracks.where([value in named or value[:1] in "`-:\x1a" for value in tracks.values])
         for row in np.flatnonzero(suspect).tolist():
             texts = self._texts(row)
-            skipped[row] = "".join(texts) in ("", FENCE) or (len(texts) > 1 and texts == header)
+            keys = list(map(column_key, texts)) if len(texts) > 1 else []
+            skipped[row] = bool(_NOTHING.fullmatch("".join(texts))) or keys == header
+            if not skipped[row] and sorted(keys) == sorted(header):
+                raise MudsemError(f"{self.place(row)}: a second header, with the columns in another order")
             if blank[row] and not skipped[row]:
                 raise MudsemError(
                     f"{self.place(row)}: the row has no {self._key}{' id' * (self._key == 'track')}"
                 )
         if skipped.all():
             raise MudsemError(f"{self.name} has a header but no rows")
-        self._refuse_summary(len(skipped) - 1 - int(skipped[::-1].argmin()))
+        if self._key == "track" and not self._cells.by_program:
+            self._refuse_summary(len(skipped) - int(skipped[::-1].argmin()))
         if not skipped.any():
             return tracks
         self._rows = np.flatnonzero(~skipped)
         return self.text(self._key)
 
-    def _refuse_summary(self, last_row: int) -> None:
-        others = self._texts(last_row)
+    def _refuse_summary(self, end: int) -> None:
+        others = self._texts(end - 1)
         name = others.pop(self.positions[self._key]).casefold().rstrip(":")
         if name in SUMMARIES and others and not any(text[:1].isalpha() for text in others):
             raise self.error(
-                last_row, self._key, "looks like a summary row. Delete it, or move a real track up"
+                end - 1, self._key, "looks like a summary row. Delete it, or move a real track down"
             )
 
     def _texts(self, row: int) -> list[str]:

@@ -1,7 +1,5 @@
 """The tags table: one row a tag, or one row a track with a list of tags."""
 
-import ast
-import json
 import logging
 import re
 from collections.abc import Mapping, Sequence
@@ -12,6 +10,7 @@ import pyarrow as pa
 
 from mudsem_torch.data.building import Taggings
 from mudsem_torch.data.columns import ColumnNames, Schema
+from mudsem_torch.data.literals import list_in
 from mudsem_torch.data.table import Table
 from mudsem_torch.data.text import clean
 from mudsem_torch.errors import MudsemError, some
@@ -29,7 +28,7 @@ def read_tags(table: Table) -> Taggings:
     if column == "tags" or pa.types.is_nested(table.cells(column).type):
         return _from_lists(table, column, counts)
     tags = table.text("tag")
-    if all(isinstance(_literal(value), list) for value in tags.values if value):
+    if all(isinstance(list_in(value), list) for value in tags.values if value):
         return _from_lists(table, column, counts)
     return Taggings(table.ids.values, tags.values, table.ids.codes, tags.codes, counts)
 
@@ -66,9 +65,13 @@ def _from_lists(table: Table, column: str, counts: np.ndarray) -> Taggings:
         lists = table.cells(column).to_pylist()
     else:
         values, codes = table.text(column)
-        separator = list_separator([value for value in values if _literal(value) is None])
+        if all(value[0] + value[-1] in ("[]", "{}") for value in values if value):  # as databases write lists
+            values = [
+                value if list_in(value) is not None else value[1:-1].replace('"', "") for value in values
+            ]
+        separator = list_separator([value for value in values if list_in(value) is None])
         parsed = [
-            re.split(f"[{separator}\r\n]", value) if (items := _literal(value)) is None else items
+            re.split(f"[{separator}\r\n]", value) if (items := list_in(value)) is None else items
             for value in values
         ]
         lists = [parsed[code] for code in codes]
@@ -87,18 +90,6 @@ def _from_lists(table: Table, column: str, counts: np.ndarray) -> Taggings:
 def list_separator(cells: Sequence[str]) -> str:
     """The separator that most cells hold. A comma is the last choice, since tags hold commas too."""
     return max("|;,", key=lambda separator: sum(separator in cell for cell in cells))
-
-
-def _literal(text: str) -> list[Any] | dict[Any, Any] | None:
-    if text[:1] + text[-1:] not in ("[]", "{}"):
-        return None
-    for parse in (json.loads, ast.literal_eval):
-        try:
-            if isinstance(value := parse(text), list | dict):
-                return value
-        except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-            continue
-    return None
 
 
 def _pair(item: Any) -> tuple[str, float]:

@@ -1,4 +1,4 @@
-"""The primitive as one fused Numba kernel. Each row has one writer, so threads cannot change a result."""
+"""The primitive fused, in Numba. Each row has one writer, so threads cannot change a result."""
 
 import contextlib
 from functools import partial
@@ -16,6 +16,7 @@ from mudsem_torch.kernels.threads import run_all
 
 _JOBS_PER_THREAD = 4  # runs of short rows take longer than runs of long ones
 _LINES_AHEAD = 112  # how far ahead to prefetch, in cache lines
+_WIDEST = 384  # factors; a wider row is far past what the registers hold
 _LEAST_WORK = 1 << 19  # multiply-adds a job
 
 
@@ -25,16 +26,18 @@ def expected_counts(
     expected = torch.empty_like(rows) if add_to is None else add_to
     predicted = torch.empty_like(counts.values)
     tensors = counts.offsets, counts.columns, counts.values, rows, columns, expected, predicted
-    arguments = *(tensor.numpy() for tensor in tensors), simd.blocks_for(rows.shape[1]), add_to is None
+    kernel = partial(_run, simd.blocks_for(rows.shape[1])) if rows.shape[1] <= _WIDEST else _run_wide
+    arguments = *(tensor.numpy() for tensor in tensors), add_to is None
 
     jobs = max(1, min(_JOBS_PER_THREAD * torch.get_num_threads(), counts.nnz * rows.shape[1] // _LEAST_WORK))
     cuts = np.searchsorted(counts.offsets.numpy(), np.arange(jobs) * counts.nnz // jobs).tolist()
-    run_all([partial(_run, *arguments, *run) for run in pairwise([*cuts, len(counts)])])
+    run_all([partial(kernel, *arguments, *run) for run in pairwise([*cuts, len(counts)])])
     return expected, predicted
 
 
 @numba.njit(nogil=True, error_model="numpy")
 def _run(
+    blocks: tuple[bool, ...],
     offsets: np.ndarray,
     indices: np.ndarray,
     values: np.ndarray,
@@ -42,7 +45,6 @@ def _run(
     columns: np.ndarray,
     expected: np.ndarray,
     predicted: np.ndarray,
-    blocks: tuple[bool, ...],
     overwrite: bool,
     start: int,
     stop: int,
@@ -63,5 +65,45 @@ def _run(
         simd.store(expected, row, simd.multiply_add(own, sums, before))
 
 
+@numba.njit(nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+def _run_wide(
+    offsets: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    expected: np.ndarray,
+    predicted: np.ndarray,
+    overwrite: bool,
+    start: int,
+    stop: int,
+) -> None:
+    """Four non-zeros at a time share each reading of the row's own factors and of its sums."""
+    k, zero = rows.shape[1], np.float32(0)
+    sums, ratios = np.empty(k, np.float32), np.empty(4, np.float32)
+    for row in range(start, stop):
+        own, last = rows[row], offsets[row + 1] - 1
+        if last < offsets[row] and not overwrite:
+            continue
+        sums[:] = 0
+        for n in range(offsets[row], last + 1, 4):
+            a, b = columns[indices[n]], columns[indices[min(n + 1, last)]]
+            c, d = columns[indices[min(n + 2, last)]], columns[indices[min(n + 3, last)]]
+            p = q = r = s = zero
+            for z in range(k):
+                p, q, r, s = p + own[z] * a[z], q + own[z] * b[z], r + own[z] * c[z], s + own[z] * d[z]
+            for at, product in enumerate((p, q, r, s)):
+                ratios[at] = 0
+                if n + at <= last:
+                    predicted[n + at] = max(product, np.float32(SMALLEST))
+                    ratios[at] = values[n + at] / predicted[n + at]
+            p, q, r, s = ratios[0], ratios[1], ratios[2], ratios[3]
+            for z in range(k):
+                sums[z] += p * a[z] + q * b[z] + r * c[z] + s * d[z]
+        for z in range(k):
+            expected[row, z] = own[z] * sums[z] + (zero if overwrite else expected[row, z])
+
+
 with contextlib.suppress(RuntimeError):  # no writable folder: compile in each process instead
     _run.enable_caching()
+    _run_wide.enable_caching()

@@ -64,11 +64,11 @@ def write_catalogue(
     write_json(folder / "names.json", names, indent=None)
 
 
-def read_catalogue(folder: Path) -> Catalogue:
-    return _read_catalogue(folder)[0]
+def map_catalogue(folder: Path) -> Catalogue:
+    return _map_catalogue(folder)[0]
 
 
-def _read_catalogue(folder: Path) -> tuple[Catalogue, dict[str, Any], dict[str, Any]]:
+def _map_catalogue(folder: Path) -> tuple[Catalogue, dict[str, Any], dict[str, Any]]:
     """With all the arrays and names. Tensors are mapped, not read, so processes share them."""
     arrays = {name: tensor.numpy() for name, tensor in load_file(folder / "index.safetensors").items()}
     names = json.loads((folder / "names.json").read_bytes())
@@ -92,7 +92,7 @@ def write_index(folder: Path, index: Index) -> None:
 
 
 def read_index(folder: Path, device: torch.device) -> Index:
-    catalogue, arrays, names = _read_catalogue(folder)
+    catalogue, arrays, names = _map_catalogue(folder)
     stored = load_file(folder / "vectors.safetensors")
     vectors = stored["vectors"] if "vectors" in stored else Counts(width=int(stored.pop("width")), **stored)
     if len(vectors) != len(catalogue):

@@ -26,7 +26,8 @@ def writing(folder: Path) -> Iterator[None]:
     """Be the one writer of a `model/` folder. A second waits."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        if foreign := [path.name for path in folder.iterdir() if not _is_ours(path)]:
+        foreign = [path.name for path in folder.iterdir() if not _is_ours(path)]
+        if foreign and not (folder / MANIFEST).exists():
             raise MudsemError(f"{folder} holds other files: {some(foreign)}. Save to another folder")
         with FileLock(folder / LOCK):
             yield
@@ -90,7 +91,7 @@ def find_model(run: Path) -> Path:
     advice = (
         f". Its training has not finished: continue it with resume={run}" * (run / "config.yaml").exists()
     )
-    raise MudsemError(f"{run} holds no model{advice}")
+    raise MudsemError(f"{run} holds no model: there is no model/{MANIFEST}{advice}")
 
 
 def _manifest(folder: Path) -> dict[str, Any]:
@@ -111,7 +112,7 @@ def _generations(folder: Path) -> list[Path]:
 
 
 def _is_ours(path: Path) -> bool:
-    return path.name == MANIFEST or path.name.startswith(".") or path in _generations(path.parent)
+    return path.name.startswith(".") or path in _generations(path.parent)
 
 
 @contextmanager

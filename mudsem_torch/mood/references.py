@@ -72,6 +72,7 @@ def read_reference(source: Any) -> Reference:
     table = Table(source, _NORMS, ColumnNames())
     columns = [name for name in _NORMS.columns[1:] if name in table]
     points = np.column_stack([table.numbers(name) for name in columns])
+    points = points[:, :2] if np.isnan(points[:, 2:]).all() else points
     for row, column in np.argwhere(np.isnan(points)).tolist():
         raise table.error(row, columns[column], "is missing")
     low, high = points.min(), points.max()

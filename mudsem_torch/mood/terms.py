@@ -1,6 +1,7 @@
 """Finding mood and genre terms in free tags (Saari 2015, study II, section 3.3)."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 from pathlib import Path
@@ -63,7 +64,7 @@ class Terms(Part):
         self.names, self.forms = [], {}
         for line in lines:
             forms = [
-                form.strip() for form in line.replace(";", ",").replace("\t", ",").split(",") if _key(form)
+                form.strip(' "') for form in re.split("[,;\t]", re.sub(r"^\d+[,;\t]", "", line)) if _key(form)
             ]
             if forms and not line.startswith("#") and _key(forms[0]) not in self.forms:
                 self.forms = dict.fromkeys(map(_key, forms), len(self.names)) | self.forms

@@ -223,3 +223,12 @@ def test_compare_averages_over_seeds_and_marks_the_best(mudsem):
     assert Path("sweep/compare.png").exists()
     assert "generated data" in err
     assert "did you mean 'genre_map'" in mudsem("compare", "sweep", "--metric=genre_mab").err
+
+
+def test_a_repeated_option_takes_every_file(mudsem, demo_library):
+    demo_library.save("run")
+    Path("run/model/desktop.ini").touch()
+    for name in "ab":
+        Path(f"{name}.csv").write_text(f"track,tag\n{name},rock\n")
+    assert "Added 2 tracks" in mudsem("add", "run", "--tags=a.csv", "--tags=b.csv").err
+    assert "Removed 2 tracks" in mudsem("remove", "run", "--tracks=a.csv", "--tracks=b.csv").err

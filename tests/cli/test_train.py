@@ -105,7 +105,7 @@ def test_paths_need_no_quotes_for_hydra(mudsem, name):
     Path("more ü.csv").write_text("track,tag\nd,pop\n")
     assert mudsem("train", "model=lsa", f"data.tags={name}", f"out={name} run").code == 0
     assert len(ms.load(f"{name} run")) == 3
-    assert mudsem("train", "model=lsa", f'data.tags=["{name}", more ü.csv]', "out=both").code == 0
+    assert mudsem("train", "model=lsa", f'data.tags=["{name}" , more ü.csv ]', "out=both").code == 0
     assert len(ms.load("both")) == 4
 
 

@@ -12,6 +12,7 @@ import pytest
 
 import mudsem_torch as ms
 from mudsem_torch.data import opening
+from mudsem_torch.data.lists import read_list
 from tests.oracles import contents
 
 ROWS = [("007", "café", 1.5), ("007", "r&b", 2), ("1e5", "NA", 3), ("NA", "null", 1), ("null", "Björk’s", 4)]
@@ -47,6 +48,15 @@ VARIANTS = {
     "padded with nul": CLEAN.replace("r&b", "r&b\0"),
     "nfd": unicodedata.normalize("NFD", CLEAN),
     "reversed rows": "track,tag,count\n" + "\n".join(reversed(BODY.splitlines())),
+    "two files joined": CLEAN.replace("1e5,", "\ufeffTrack,Tag,Count\n1e5,"),
+    "markdown table": "".join(
+        f"| {line.replace(',', ' | ')} |\n"
+        for line in CLEAN.replace("count\n", "count\n---,---,--:\n").splitlines()
+    ),
+    "dos end of file": CLEAN + "\x1a",
+    "a header of two lines": 'track,tag,count,"my\nnotes"\n' + BODY.replace("\n", ",x\n"),
+    "lyrics": "track,tag,count,lyrics\n" + BODY.replace("\n", ',"la, la\nla, la"\n'),
+    "ids as formulas": CLEAN.replace("007", '"=""007"""'),
     "percentages": CLEAN.replace("1.5", "150%"),
     "repeats add up": CLEAN.replace("r&b,2", "r&b,1\n007,r&b,"),
 }
@@ -200,3 +210,92 @@ def test_artists_in_the_tags_table_count(tmp_path):
 def test_records_of_tags_are_read_by_their_keys(tmp_path):
     line = json.dumps({"track": "a", "tags": [{"count": 3, "name": "80", "url": "x"}]})
     assert contents(read(tmp_path, line, "tags.jsonl")) == {"a": {"80": 3}}
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "['sad' 'hip hop']",
+        "{'sad', 'hip hop'}",
+        "('sad', 'hip hop')",
+        "[sad, hip hop]",
+        '{sad,"hip hop"}',
+        "[np.str_('sad'), np.str_('hip hop')]",
+    ],
+)
+def test_lists_as_pandas_and_databases_print_them(tmp_path, cell):
+    content = pd.DataFrame({"track": ["a"], "tags": [cell]}).to_csv(index=False)
+    assert contents(read(tmp_path, content)) == {"a": {"sad": 1, "hip hop": 1}}
+
+
+@pytest.mark.parametrize(
+    ("kind", "content", "message"),
+    [
+        (
+            "tracks",
+            'track,artist,album\na,X,"Heroes\nb,Y,Low\nc,Z,Up',
+            "line 2: album .* Is a quote left open",
+        ),
+        (
+            "features",
+            'track,note,f\na,x,1\nb,"Heroes,2\nc,12",3\nd,y,4',
+            "line 3: note .* Is a quote left open",
+        ),
+        ("tags", "track,tag\na,rock\ntag,track\npop,b", "line 3: a second header"),
+        ("tags", "track,tag\na,rock\n#N/A,pop", "line 3: track '#N/A' is a spreadsheet's error"),
+        ("features", "track,f\na,#DIV/0!\nb,#DIV/0!\nc,1", "line 2: f '#DIV/0!' is not a number"),
+        ("features", "track,f\na,1\nb,2\nMean,1.5\nSD,.7", "summary row"),
+        ("tracks", "id,track,artist\nt1,Yesterday,B", "both 'track' and 'id'"),
+        ("tags", "track,tag\na,rock\n".encode("utf-16-le").decode(), "UTF-16 with its mark"),
+    ],
+)
+def test_what_could_be_misread_is_refused(tmp_path, kind, content, message):
+    (tmp_path / "table.csv").write_text(content)
+    with pytest.raises(ms.MudsemError, match=message):
+        ms.read_catalogue(**{kind: tmp_path / "table.csv"})
+
+
+def test_a_workbooks_sheet_is_the_one_that_fits_or_is_named(tmp_path):
+    tags = pd.DataFrame({"track": ["a", "a"], "tag": ["rock", "pop"], "count": [1, 2]})
+    with pd.ExcelWriter(path := tmp_path / "book.xlsx") as book:
+        tags.assign(count=9).to_excel(book, sheet_name="old")
+        tags.set_index(["track", "tag"]).to_excel(book, sheet_name="2024")  # which merges the ids' cells
+        pd.DataFrame({"track": ["a"], "valence": [0.5]}).to_excel(book, sheet_name="My ratings")
+        book.sheets["old"].sheet_state = "hidden"
+    catalogue = ms.read_catalogue(tags=path, ratings=path)
+    assert (contents(catalogue), catalogue.measures["ratings"].names) == (
+        {"a": {"rock": 1, "pop": 2}},
+        ["valence"],
+    )
+    assert contents(ms.read_catalogue(tags=f"{path}#old")) == {"a": {"rock": 9, "pop": 9}}
+    with pytest.raises(ms.MudsemError, match="could be in sheet '2024', 'My ratings'"):
+        ms.read_catalogue(features=path)
+
+
+def test_what_a_program_wrote_is_taken_as_it_is(tmp_path):
+    frame = pd.DataFrame(
+        {"track": ["'=x", "total"], "index": [0, 1], "sound": ["[0.5 2.]", "[1.5\n -3.]"], "part": "one"}
+    )
+    frame.to_parquet(tmp_path / "parts.parquet", partition_cols=["part"])
+    catalogue = ms.read_catalogue(features=tmp_path / "parts.parquet")
+    assert catalogue.tracks["track"].to_pylist() == ["'=x", "total"]
+    assert catalogue.measures["features"].values.tolist() == [[0.5, 2], [1.5, -3]]
+    assert contents(ms.read_catalogue(tags=pd.DataFrame({"track": [12345678901.0], "tag": [1980]}))) == {
+        "12345678901": {"1980": 1}
+    }
+
+
+@pytest.mark.parametrize(
+    ("column", "content", "expected"),
+    [
+        ("track", "intro\nclip\noutro", ["intro", "clip", "outro"]),
+        ("track", "song\nb", ["song", "b"]),
+        ("track", "My list\nTrack ID,note\na,x\nb,y", ["a", "b"]),
+        ("query", 'query\nsad piano\n"jazz, calm"', ["sad piano", "jazz, calm"]),
+        ("query", ",query,genre\n0,sad piano,rock", ["sad piano"]),
+        ("query", 'sad, slow\n"jazz, calm"', ["sad, slow", "jazz, calm"]),
+    ],
+)
+def test_a_list_with_a_header_or_without(tmp_path, column, content, expected):
+    (tmp_path / "list.csv").write_text(content)
+    assert read_list(tmp_path / "list.csv", column, {"song"}) == expected
