@@ -14,7 +14,7 @@ codebook_threshold: 0.6 # of distance muswords, as a share of the track's best
 out: null # the run's folder, or the sweep's; null is a new one under runs/
 resume: null # a run to continue
 start_from: null # an earlier run of the same model and k, whose aspects are the start
-stream: null # keep the counts on disk while fitting; null does if they would not fit on the device
+stream: null # aspect and blend keep the counts on disk while fitting; null does if they would not fit
 then: {} # protocols to run afterwards, each with its options: then.search.split=test
 
 data:

@@ -74,5 +74,5 @@ def plain_errors() -> Iterator[None]:
 def explain(error: Exception) -> str | None:
     """The message for the user, unless the fault is ours."""
     if isinstance(error, MemoryError) or re.search(r"allocate memory|out of memory|bad_alloc", str(error)):
-        return f"out of memory. {error}"
+        return f"out of memory. A lower k, or fewer tracks or answers at a time, needs less ({error})"
     return str(error) if isinstance(error, MudsemError | OSError) else None

@@ -22,7 +22,7 @@ from mudsem_torch.cli.summary import print_summary
 from mudsem_torch.data.split import PARTS
 from mudsem_torch.devices import choose_device
 from mudsem_torch.errors import MudsemError, check_integer, check_keys, some
-from mudsem_torch.evaluation import PROTOCOLS, validation_reports
+from mudsem_torch.evaluation import PROTOCOLS, check_options, validation_reports
 from mudsem_torch.files import write_json
 from mudsem_torch.library import storage
 from mudsem_torch.library.contents import write_catalogue
@@ -43,19 +43,11 @@ def read(sources: Config) -> "ms.Catalogue":
     return catalogue
 
 
-def train(
-    config: Config, folder: Path, typed: list[str], earlier: Config | None, read: Reader = read
-) -> float:
-    """Train in the folder, and return the main validation score.
-
-    Args:
-        typed: the keys that the command set, for TensorBoard.
-        earlier: the config of a run that has begun there. It must be this same run, which is then continued
-            or, if it is a sweep's and has finished, left as it is.
-    """
-    resuming = "record" in config
+def prepare(config: Config, read: Reader = read) -> Job:
+    """Check the settings and read the data. What they settle, and the data's hashes, go into `config`."""
     _settings(config)
-    check_keys("protocol", config["then"], PROTOCOLS)
+    for protocol, options in check_keys("protocol", config["then"], PROTOCOLS).items():
+        check_options(protocol, options or {})
     catalogue = read({key: config["data"][key] for key in runs.SOURCES})
     job = make_job(config, catalogue)
     config |= {
@@ -69,14 +61,18 @@ def train(
         "split": {name: int((job.parts == part).sum()) for part, name in enumerate(PARTS)},
         "hashes": catalogue.hashes(),
     }
-    if earlier:
-        if changed := runs.differences(earlier, config):
-            raise MudsemError(
-                f"{folder} cannot be continued, since it began with other {' and '.join(changed)}"
-            )
-        if not resuming and "score" in earlier["record"]:
-            notes().info("It has already finished")
-            return earlier["record"]["score"]
+    return job
+
+
+def train(job: Job, config: Config, folder: Path, typed: list[str], earlier: Config | None) -> float:
+    """Train in the folder, and return the main validation score.
+
+    Args:
+        typed: the keys that the command set, for TensorBoard.
+        earlier: the config of a run that has begun there. It must be this same run, which is then continued.
+    """
+    if earlier and (changed := runs.differences(earlier, config)):
+        raise MudsemError(f"{folder} cannot be continued, since it began with other {' and '.join(changed)}")
 
     from mudsem_torch.training.trainer import Training
 
@@ -110,19 +106,25 @@ def fit_together(
 ) -> dict[str, float] | None:
     """Every rank's part. The first, which alone calls `begin`, gets the metrics of the fit."""
 
-    def prepare(shared: Path) -> list[str]:
+    def hand_out(shared: Path) -> list[str]:
         write_catalogue(shared, training.module.job.catalogue)
         write_json(shared / "run.json", [config, str(folder)])
         return [sys.executable, "-P", "-m", "mudsem_torch.cli.rank", str(shared)]
 
-    with training.with_all_ranks(prepare) as workspace:
+    with training.with_all_ranks(hand_out) as workspace:
         first, *others = map(json.loads, workspace.gather(json.dumps(config)))
         if differing := {name for other in others for name in runs.differences(first, other)}:
             raise MudsemError(
                 f"the ranks disagree on {some(sorted(differing))}. Give each the same command and data"
             )
-        if workspace.rank == 0:
-            begin()
+        refusal = None
+        try:
+            if workspace.rank == 0:
+                begin()
+        except (MudsemError, OSError) as error:
+            refusal = str(error)
+        if refusal := workspace.from_first(refusal):
+            raise MudsemError(refusal)
         start = time.perf_counter()
         passes = training.run()
     if workspace.rank:

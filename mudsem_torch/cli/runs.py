@@ -135,7 +135,8 @@ def read_config(folder: Path) -> dict[str, Any]:
     try:
         config = yaml.safe_load(path.read_bytes())
     except (FileNotFoundError, NotADirectoryError):
-        raise MudsemError(f"there is no run to resume in {folder}: it has no {CONFIG}") from None
+        cause = "it is a sweep, so repeat its command" if (folder / SWEEP).exists() else f"it has no {CONFIG}"
+        raise MudsemError(f"there is no run to resume in {folder}: {cause}") from None
     except yaml.YAMLError as error:
         raise MudsemError(f"{path} is damaged: {error}") from None
     if not isinstance(config, dict) or not (

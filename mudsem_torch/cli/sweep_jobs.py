@@ -3,6 +3,7 @@
 import hashlib
 import importlib
 import json
+import math
 import multiprocessing
 import os
 import re
@@ -13,7 +14,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from filelock import FileLock
 
@@ -28,16 +29,23 @@ _MAY_FORK = sys.platform == "linux" and "torch" not in sys.modules and "LOCAL_RA
 _SHARED = ".catalogues-"
 
 
+class Sweep(NamedTuple):
+    shared: (
+        Path  # for the parsed tables. It lasts for one command, so a rerun sees the files as they are then
+    )
+    earlier: list[Path]  # the jobs that had begun before this command
+
+
 @contextmanager
-def shared_folder(sweep: Path) -> Iterator[Path]:
-    """For the parsed tables. It lasts for one command, so a rerun sees the files as they are then."""
+def sweeping(folder: Path) -> Iterator[Sweep]:
+    earlier = sorted(path.parent for path in folder.glob(f"*/{runs.CONFIG}"))
     try:
-        yield sweep.absolute() / f"{_SHARED}{os.urandom(4).hex()}"
+        yield Sweep(folder.absolute() / f"{_SHARED}{os.urandom(4).hex()}", earlier)
     except KeyboardInterrupt:
-        raise KeyboardInterrupt(f"interrupted. To go on, repeat the command with out={sweep}") from None
+        raise KeyboardInterrupt(f"interrupted. To go on, repeat the command with out={folder}") from None
     finally:
-        for folder in sweep.glob(f"{_SHARED}*"):
-            shutil.rmtree(folder, ignore_errors=True)
+        for shared in folder.glob(f"{_SHARED}*"):
+            shutil.rmtree(shared, ignore_errors=True)
 
 
 def job_name(settings: str) -> str:
@@ -46,26 +54,43 @@ def job_name(settings: str) -> str:
     return name if name == settings != "" else f"{name or 'job'}_{_digest(settings)[:6]}"
 
 
-def run_job(config: dict[str, Any], folder: Path, typed: list[str], shared: Path) -> float:
+def run_job(config: dict[str, Any], folder: Path, typed: list[str], sweep: Sweep) -> float:
     """Whatever goes wrong is told now, since Hydra reports just one fault, after the last job."""
 
     def work() -> float | str:
-        from mudsem_torch.cli.one_run import train
-
         try:
-            earlier = runs.read_config(folder) if runs.has_begun(folder) else None
-            return train(config, folder, typed, earlier, partial(_read_once, shared))
+            return _train_unless_finished(config, folder, typed, sweep)
         except Exception as error:
             return explain(error) or traceback.format_exc()
 
+    if multiprocessing.parent_process():  # one of joblib's workers
+        follow_parent()
     notes().info("\nJob %s", folder)
     if isinstance(outcome := _in_own_process(work) if _MAY_FORK else work(), float):
         return outcome
     notes().error("%s", outcome)
+    if os.environ.get("RANK", "0") != "0":  # torchrun would kill the first rank, amid its last job
+        return math.nan
     raise MudsemError(
         f"not every job finished. The first that failed is {folder.name}: {outcome}\n"
         f"To run just those again, repeat the command with out={folder.parent}"
     )
+
+
+def _train_unless_finished(config: dict[str, Any], folder: Path, typed: list[str], sweep: Sweep) -> float:
+    """An earlier command may have had this job under another name, with other settings varying."""
+    from mudsem_torch.cli.one_run import prepare, train
+
+    job = prepare(config, partial(_read_once, sweep.shared))
+    if not runs.has_begun(folder):
+        twins = (other for other in sweep.earlier if not runs.differences(runs.read_config(other), config))
+        folder = next(twins, folder)
+    earlier = runs.read_config(folder) if runs.has_begun(folder) else None
+    same = earlier and earlier["then"] == config["then"] and not runs.differences(earlier, config)
+    if earlier and same and "score" in earlier["record"]:
+        notes().info("It has already finished, in %s", folder)
+        return earlier["record"]["score"]
+    return train(job, config, folder, typed, earlier)
 
 
 def _in_own_process(work: Callable[[], float | str]) -> float | str:

@@ -1,8 +1,9 @@
 """`train.py` and `mudsem train`: from the command line to the config of each run."""
 
 import re
-from collections.abc import Sequence
-from contextlib import nullcontext
+import signal
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -19,19 +20,22 @@ _KEYS = ("model", *runs.SETTINGS, "out", "resume", "start_from", "stream", "data
 
 
 def main(arguments: Sequence[str], conf: Path = CONF) -> None:
-    with plain_errors():
+    with plain_errors(), _terminating_as_ctrl_c():
         command = CommandLine(arguments)
         if command.text("resume"):
-            if others := [
-                key for key in command.overrides if not re.match(r"resume$|stream$|\+*trainer\.", key)
-            ]:
-                raise MudsemError(f"in a resumed run, only stream and trainer.* can change: not {others[0]}")
+            fixed = [
+                key for key in command.overrides if not re.match(r"resume$|stream$|\+*(trainer|then)\.", key)
+            ]
+            if fixed or command.sweeping:
+                raise MudsemError(
+                    f"in a resumed run, only stream, then.* and trainer.* can change: not {[*fixed, '-m'][0]}"
+                )
             return launch(resume, "train", command, conf)
         folder = _set_defaults(command)
         if not command.sweeping:
             return launch(begin, "train", command, conf)
-        with sweep_jobs.shared_folder(folder) as shared:
-            return launch(lambda config: _sweep_job(config, shared), "train", command, conf)
+        with sweep_jobs.sweeping(folder) as sweep:
+            return launch(lambda config: _sweep_job(config, sweep), "train", command, conf)
 
 
 def begin(config: DictConfig) -> float:
@@ -43,26 +47,32 @@ def resume(config: DictConfig) -> float:
     values, typed = plain(config), _typed()
     saved: dict[str, Any] = {"stream": None} | runs.read_config(folder := Path(values["resume"]).expanduser())
     saved["trainer"] |= {key: value for key, value in values["trainer"].items() if f"trainer.{key}" in typed}
+    saved["then"] |= values["then"]
     return _train(saved | {key: values[key] for key in {"stream"} & {*typed}}, folder)
 
 
 def _train(config: dict[str, Any], folder: Path) -> float:
     with nullcontext() if (begun := config["record"]["hashes"]) else runs.pending(folder, config):
-        from mudsem_torch.cli.one_run import train
+        from mudsem_torch.cli.one_run import prepare, train
 
-        return train(config, folder, _typed(), earlier=dict(config) if begun else None)
+        earlier = dict(config) if begun else None
+        return train(prepare(config), config, folder, _typed(), earlier)
 
 
-def _sweep_job(config: DictConfig, shared: Path) -> float:
+def _sweep_job(config: DictConfig, sweep: sweep_jobs.Sweep) -> float:
     """Returns the main validation score, for a sweeper to maximise."""
     values, folder = _settled(config)
     name = sweep_jobs.job_name(HydraConfig.get().job.override_dirname)
-    return sweep_jobs.run_job(values, folder / name, _typed(), shared)
+    return sweep_jobs.run_job(values, folder / name, _typed(), sweep)
 
 
 def _settled(config: DictConfig) -> tuple[dict[str, Any], Path]:
     """The plain config with absolute paths, so that it can be resumed from anywhere; and `out`."""
     values = dict(check_keys("setting", plain(config), _KEYS))
+    for group in ("model", "trainer", "then"):
+        if not isinstance(values.get(group), dict):
+            raise MudsemError(f"{group} is a group of settings, as in {group}.NAME=VALUE")
+    values["trainer"].setdefault("devices", 1)
     data = values["data"] = dict(
         check_keys("data setting", values["data"], runs.SOURCES + runs.DATA_SETTINGS)
     )
@@ -91,6 +101,16 @@ def _set_defaults(command: CommandLine) -> Path:
         ]
         overrides["hydra.job.config.override_dirname.exclude_keys"] = f"[{','.join(map(repr, fixed))}]"
     return folder
+
+
+@contextmanager
+def _terminating_as_ctrl_c() -> Iterator[None]:
+    """So that a scheduler's SIGTERM, too, ends the workers and removes what they shared."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _typed() -> list[str]:

@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+from pathlib import Path
 from typing import IO, Any
 
 from mudsem_torch.data.cells import HEADER_WITHIN, Cells, Check, Rating, from_rows
@@ -42,6 +43,7 @@ def _sheets(data: IO[bytes], name: str, chosen: str | None) -> dict[str, list[li
     """Those that are not hidden. Cells merged down a column, as pandas merges ids, each get the value."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
+    merges = ".ods" not in Path(name.lower()).suffixes  # calamine cannot read those
     data.seek(0)
     try:
         book, sheets = CalamineWorkbook.from_filelike(data), dict[str, list[list[Any]]]()
@@ -49,9 +51,9 @@ def _sheets(data: IO[bytes], name: str, chosen: str | None) -> dict[str, list[li
         for title in (
             [check_choice("the sheet", chosen, book.sheet_names)] if chosen else shown or book.sheet_names
         ):
-            sheet = book.get_sheet_by_name(title, load_merged_cells=True)
+            sheet = book.get_sheet_by_name(title, load_merged_cells=merges)
             rows = sheets[title] = sheet.to_python(False)
-            for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+            for (top, left), (bottom, right) in (merges and sheet.merged_cell_ranges) or ():
                 for row in rows[top + 1 : bottom + 1] if left == right else ():
                     row[left : left + 1] = rows[top][left : left + 1]
     except CalamineError as error:

@@ -17,7 +17,7 @@ from mudsem_torch.evaluation.selection import selection
 from mudsem_torch.evaluation.sparse_tags import sparse_tags
 from mudsem_torch.library import Library
 
-__all__ = ["PROTOCOLS", "Report", "evaluate", "validation_reports"]
+__all__ = ["PROTOCOLS", "Report", "check_options", "evaluate", "validation_reports"]
 
 PROTOCOLS: dict[str, Callable[..., Report]] = {
     "search": search,
@@ -33,10 +33,13 @@ PROTOCOLS: dict[str, Callable[..., Report]] = {
 
 def evaluate(library: Library, protocol: str = "retrieval", **options: Any) -> Report:
     """Run one of `PROTOCOLS`, with the options that its function takes."""
+    check_options(protocol, options)
+    return PROTOCOLS[protocol](library, **options)
+
+
+def check_options(protocol: str, options: object) -> None:
     run = PROTOCOLS[check_choice("protocol", protocol, PROTOCOLS)]
-    return run(
-        library, **check_keys(f"{protocol} option", options, list(inspect.signature(run).parameters)[1:])
-    )
+    check_keys(f"{protocol} option", options, list(inspect.signature(run).parameters)[1:])
 
 
 def validation_reports(library: Library) -> list[Report]:

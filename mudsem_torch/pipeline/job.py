@@ -61,7 +61,11 @@ class Job:
             catalogue, self.training, settings.terms, settings.weighting, min_tracks
         )
         check_room(
-            settings.model, self.model.options, len(catalogue), len(self.vocabulary), choose_device(device)
+            settings.model,
+            self.model.options,
+            len(catalogue),
+            len(self.vocabulary) + (self.codebook.width if self.codebook else 0),
+            choose_device(device),
         )
         codebook = self.codebook if isinstance(self.model, CountModel) else None  # a blend keeps its own
         learnt_from = np.sort(catalogue.digests()[self.training])

@@ -42,6 +42,7 @@ class FitModule(pl.LightningModule):
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint |= {"fitting": self.fitting.state_dict(), "ranks": self.workspace.ranks}
+        checkpoint["callbacks"] = {}  # so that each resume gets the whole of trainer.max_time
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self.fitting.load_state_dict(checkpoint["fitting"])

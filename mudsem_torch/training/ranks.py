@@ -1,6 +1,7 @@
 """Several processes on one fit: starting them, joining them, and ending them."""
 
 import atexit
+import logging
 import os
 import socket
 import subprocess
@@ -18,6 +19,8 @@ from torch import distributed
 from mudsem_torch.errors import MudsemError
 
 STORE = "MUDSEM_RANKS_STORE"  # the file through which our own ranks on one machine find each other
+
+log = logging.getLogger(__name__)
 
 
 class RankLost(MudsemError):
@@ -81,12 +84,21 @@ def started(strategy: SummedStatistics, command: Sequence[str], folder: Path) ->
         for other in others:
             if other.stdout and other.stdout.read() != b"ready":
                 raise RankLost("another rank stopped before training")
+        for path in folder.glob("*.*"):  # they have it mapped, and a kill should leave no copy
+            path.unlink()
         yield
 
 
 @contextmanager
 def joined(strategy: SummedStatistics) -> Iterator[None]:
     """Under a launcher, the group lasts as long as the process, for all the jobs of a sweep."""
+    strategy.set_world_ranks()
+    if (wanted := strategy.num_nodes * strategy.num_processes) != strategy.world_size:
+        raise MudsemError(
+            f"trainer.devices and .num_nodes ask for {wanted} ranks, but {strategy.world_size} were launched"
+        )
+    if strategy.num_nodes > 1 and strategy.local_rank == 0 and not distributed.is_initialized():
+        log.info("Waiting for %d ranks, %d on each machine", wanted, strategy.num_processes)
     atexit.register(_leave)
     try:
         if STORE in os.environ:
@@ -100,7 +112,9 @@ def joined(strategy: SummedStatistics) -> Iterator[None]:
         yield
     except RuntimeError as error:
         if isinstance(error, distributed.DistError) or "gloo" in str(error):
-            raise RankLost(f"the ranks have lost contact: {str(error).splitlines()[0][-200:]}") from None
+            raise RankLost(
+                f"the ranks have lost contact: {str(error).split('. ')[0].splitlines()[0]}"
+            ) from None
         raise
 
 

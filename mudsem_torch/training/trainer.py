@@ -2,6 +2,7 @@
 
 import inspect
 import logging
+import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -13,10 +14,10 @@ from typing import Any
 import pytorch_lightning as pl
 import torch
 from lightning_fabric.utilities.exceptions import MisconfigurationException
-from pytorch_lightning.plugins.environments import SLURMEnvironment
+from pytorch_lightning.plugins.environments import LightningEnvironment, SLURMEnvironment
 from pytorch_lightning.utilities import rank_zero_only
 
-from mudsem_torch.errors import MudsemError, check_choice, check_keys
+from mudsem_torch.errors import MudsemError, check_choice, check_flag, check_keys
 from mudsem_torch.files import cache_folder
 from mudsem_torch.pipeline import Job
 from mudsem_torch.training import ranks
@@ -27,10 +28,10 @@ from mudsem_torch.training.progress import ProgressBar
 from mudsem_torch.workspace import Workspace
 
 ON_SEVERAL_DEVICES = ("aspect", "blend", "som")
-_FIXED = (  # by us, or with no meaning where there are no gradients
-    *("logger", "callbacks", "enable_checkpointing", "enable_model_summary", "default_root_dir", "precision"),
-    *("gradient_clip_val", "gradient_clip_algorithm", "accumulate_grad_batches", "plugins"),
-    *("fast_dev_run", "barebones", "limit_train_batches", "overfit_batches"),
+# The rest are ours to set, or have no meaning where there are no gradients and no batches.
+_APPLY = (
+    *("accelerator", "devices", "num_nodes", "strategy", "max_epochs", "max_time"),
+    *("enable_progress_bar", "deterministic", "benchmark", "profiler"),
 )
 _OFF = ("enable_progress_bar", "enable_checkpointing", "enable_model_summary", "use_distributed_sampler")
 
@@ -43,8 +44,10 @@ class Training:
             logging.getLogger(name).setLevel(logging.WARNING)
         warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")  # advice on gradients
         options = dict(check_keys("trainer option", options, list(inspect.signature(pl.Trainer).parameters)))
-        for name in options.keys() & _FIXED:
-            raise MudsemError(f"trainer.{name} cannot be set: it does not apply to these models")
+        if others := [name for name in options if name not in _APPLY]:
+            raise MudsemError(
+                f"trainer.{others[0]} does not apply to these models. These do: {', '.join(_APPLY)}"
+            )
         check_choice("trainer.strategy", options.pop("strategy", "auto"), ("auto", "ddp"))
         if options.get("accelerator") == "auto" and not torch.cuda.is_available():
             options["accelerator"] = "cpu"  # not Apple's GPU, which lacks float64 and sparse products
@@ -53,7 +56,8 @@ class Training:
 
         self.module, self.board, self.folder = module_for(job, Workspace(stream)), Board(folder), folder
         self.checkpoints = Checkpoints(self.module)
-        callbacks = [self.checkpoints, *[ProgressBar(self.module)] * options.get("enable_progress_bar", True)]
+        shown = check_flag("trainer.enable_progress_bar", options.get("enable_progress_bar", True))
+        callbacks = [self.checkpoints, *[ProgressBar(self.module)] * shown]
         options |= dict.fromkeys(_OFF, False) | {"logger": self.board, "default_root_dir": folder}
         options["max_epochs"] = -1  # the fit counts its own passes, across resumes
         self.trainer = _trainer(options, callbacks, "auto")
@@ -98,6 +102,8 @@ class Training:
         except SystemExit:  # what Lightning makes of Ctrl-C and of SIGTERM
             raise KeyboardInterrupt from None
         workspace.gather("saved")
+        if not self.module.fitting.done:
+            raise MudsemError(f"trainer.max_time has run out. Continue with resume={self.folder}")
         return self.module.fitting.passes
 
     def finish(self) -> None:
@@ -118,7 +124,8 @@ def _trainer(options: dict[str, Any], callbacks: list[Any], strategy: Any) -> pl
     try:
         plugins: list[Any] = [MappedFiles()]
         if strategy != "auto" and SLURMEnvironment.detect() and not ranks.from_torchrun():
-            plugins.append(SLURMEnvironment(auto_requeue=False))  # a run continues by resume=
+            one_task = os.environ["SLURM_NTASKS"] == "1"  # which then starts the other ranks itself
+            plugins.append(LightningEnvironment() if one_task else SLURMEnvironment(auto_requeue=False))
         return pl.Trainer(callbacks=list(callbacks), strategy=strategy, plugins=plugins, **options)
     except (MisconfigurationException, ValueError, TypeError, RuntimeError) as error:
         raise MudsemError(f"the trainer's options will not do: {error}") from None

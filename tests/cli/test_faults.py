@@ -152,3 +152,10 @@ def test_queries_write_nothing_so_a_read_only_folder_will_do(mudsem, demo_librar
     ):
         assert mudsem(*query.split()).code == 0
     assert stamps() == before
+
+
+def test_running_out_of_time_is_no_finished_run(mudsem):
+    code, _, err = mudsem("train", *SMALL, "trainer.max_time=00:00:00:00", "out=run")
+    assert (code, "resume=run" in err, Path("run/model").exists()) == (1, True, False)
+    assert mudsem("train", "resume=run", "trainer.max_time=null").code == 0
+    assert_unbroken(mudsem, SMALL)

@@ -14,7 +14,6 @@ import pytest
 import torch
 
 import mudsem_torch as ms
-from mudsem_torch.library import storage
 from mudsem_torch.pipeline.checking import heaps_law
 from tests.oracles import catalogue_of, contents, two_scenes
 from tests.signals import noise, two_kinds, write
@@ -93,7 +92,7 @@ def test_a_failed_edit_changes_nothing(mudsem, run, monkeypatch):
     before = vectors(ms.load("run"))
     assert "no track 'nobody'" in mudsem("remove", "run", "--track=j00", "--track=nobody").err
     assert "every track" in mudsem("remove", "run", *(f"--track={track}" for track in before)).err
-    monkeypatch.setattr(storage.pq, "write_table", lambda *_: Path("/dev/full").write_text("x"))
+    monkeypatch.setattr("pyarrow.parquet.write_table", lambda *_: Path("/dev/full").write_text("x"))
     assert "No space left" in mudsem("add", "run", "--tags=new.csv").err
     assert vectors(ms.load("run")) == before
     assert len(list(Path("run/model").glob("*-*"))) == 2
@@ -102,8 +101,8 @@ def test_a_failed_edit_changes_nothing(mudsem, run, monkeypatch):
 KILLED_AT = """
 import os, sys
 from mudsem_torch.cli.main import main
-from mudsem_torch.library import storage
-setattr(storage if sys.argv[1] != "rmtree" else storage.shutil, sys.argv[1], lambda *_, **__: os._exit(9))
+from mudsem_torch.library import contents, storage
+setattr({"rmtree": storage.shutil, "save_file": contents}.get(sys.argv[1], storage), sys.argv[1], lambda *_, **__: os._exit(9))
 main(["add", "run", "--tags=new.csv"])
 """
 

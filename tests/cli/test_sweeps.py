@@ -56,6 +56,7 @@ def test_a_rerun_skips_finished_jobs_and_never_takes_one_for_another(mudsem):
     before = stamps()
     code, out, err = mudsem(*sweep, "k=2,3,4")
     assert (code, out.count("Fitted"), err.count("already finished")) == (0, 1, 2)
+    assert mudsem(*sweep, "k=2,3", "seed=0,7").out.count("Fitted") == 2
     assert "began with other seed" in mudsem(*sweep, "k=2,3", "seed=1").err
     Path("tags.csv").write_text(TAGS + "hiss1,loud\n")
     assert "began with other tags" in mudsem(*sweep, "k=2,3").err
@@ -89,3 +90,17 @@ def test_a_job_that_is_killed_costs_no_other_and_the_rerun_continues_it(mudsem, 
     assert mudsem("train", *settings).code == 0
     whole = ms.train(demo, "aspect", scale=0, k=8, tolerance=0, max_passes=600)
     assert torch.equal(ms.load("sweep/model.max_passes-600").model.components, whole.model.components.cpu())
+
+
+def test_a_killed_sweep_leaves_no_worker(mudsem):
+    endless = ["-m", "model=aspect", "k=8,9", "model.tolerance=0", "model.max_passes=100000", "out=sweep"]
+    process = subprocess.Popen([*TRAIN, *endless, *LAUNCHERS["joblib"]])
+    while len(list(Path().glob("sweep/*/config.yaml"))) < 2:
+        assert process.poll() is None
+        time.sleep(0.05)
+    workers = psutil.Process(process.pid).children(recursive=True)
+    process.kill()
+    process.wait()
+    left = psutil.wait_procs(workers, timeout=5)[1]
+    assert len(workers) >= 4
+    assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in left)

@@ -75,6 +75,7 @@ def test_text_variants(tmp_path, variant):
 def test_other_formats(tmp_path):
     frame = pd.DataFrame(ROWS, columns=["track", "tag", "count"])
     frame.to_parquet(tmp_path / "tags.parquet")
+    frame.to_excel(tmp_path / "tags.ods")
     frame.to_json(tmp_path / "tags.jsonl", orient="records", lines=True)
     frame.to_json(tmp_path / "array.json", orient="records", indent=2)
     (tmp_path / "fenced.jsonl").write_text(f"```json\n{(tmp_path / 'tags.jsonl').read_text()}```\n")

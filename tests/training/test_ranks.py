@@ -70,19 +70,26 @@ def test_three_ranks_share_the_tracks_and_both_stages_resume_to_the_one_process_
 
 
 @pytest.mark.parametrize(("model", "atol"), [("som", 2e-3), ("blend", 1e-6)])
-def test_two_ranks_give_the_one_process_model(mudsem, demo, model, atol):
+def test_two_ranks_give_the_one_process_model_in_a_slurm_job_of_one_task_too(
+    mudsem, demo, monkeypatch, model, atol
+):
+    for name in ("SLURM_NTASKS", "SLURM_JOB_NAME") if model == "som" else ():
+        monkeypatch.setenv(name, "1")
     assert mudsem("train", CPU, f"model={model}", "k=20", "trainer.devices=2", "out=run").code == 0
     ours, alone = ms.load("run").model, ms.train(demo, model, k=20, device="cpu").model
+    assert Path("run/checkpoint-1.ckpt").exists()
     name = "map.units" if model == "som" else "space.parts.3.components"
     torch.testing.assert_close(ours.get_buffer(name), alone.get_buffer(name), rtol=1e-3, atol=atol)
 
 
-def test_torchrun_runs_a_sweep_even_with_more_ranks_than_tracks(mudsem):
+def test_torchrun_runs_a_sweep_past_a_failed_job_and_with_more_ranks_than_tracks(mudsem):
     Path("tags.csv").write_text("track,tag\na,rock\na,loud\na,live\nb,jazz\n")
     torchrun = "-m torch.distributed.run --standalone --local-addr=127.0.0.1 --nproc-per-node=3 --".split()  # noqa: SIM905
-    settings = [CPU, "--multirun", "model=aspect", "k=2,3", "data.tags=tags.csv", "out=sweep"]
+    settings = [CPU, "--multirun", "model=aspect", "k=1,2,3", "data.tags=tags.csv", "out=sweep"]
+    Path("sweep/k-1/taken").mkdir(parents=True)  # which the first rank alone finds
+    Path("sweep/multirun.yaml").touch()
     done = subprocess.run([sys.executable, *torchrun, TRAIN[1], *settings], capture_output=True, text=True)
-    assert (done.returncode, done.stdout.count("Fitted"), done.stderr.count("and 2 more")) == (0, 2, 2)
+    assert (done.returncode, done.stdout.count("Fitted"), done.stderr.count("and 2 more")) == (1, 2, 2)
     same_model("sweep/k-3", ms.train(ms.read_catalogue(tags="tags.csv"), "aspect", k=3, device="cpu"))
 
 
