@@ -53,4 +53,4 @@ def test_it_trains_sweeps_and_searches_from_an_empty_folder(tmp_path, source):
     trained = mudsem("train model=aspect k=100")
     assert not {"\r", "\x1b", "━"} & set(trained.stdout + trained.stderr)
     assert len(mudsem(f"search {next(empty.glob('runs/*'))} piano --top 3").stdout.splitlines()) == 4
-    assert mudsem("train -m model=lsa k=2,3 out=sweep").stdout.count("Fitted lsa") == 2
+    assert mudsem("train -m model=lsa k=2,3 scale=0 out=sweep").stdout.count("Fitted lsa") == 2

@@ -11,7 +11,7 @@ from pathlib import Path
 from mudsem_torch.cli.console import notes, plain_errors
 from mudsem_torch.cli.one_run import fit_together, make_job
 from mudsem_torch.library.contents import map_catalogue
-from mudsem_torch.training.ranks import RankLost
+from mudsem_torch.training.ranks import RankLost, leave
 from mudsem_torch.training.trainer import Training
 
 
@@ -26,6 +26,8 @@ def main(shared: Path) -> None:
         os.write(1, b"ready")
         os.dup2(2, 1)
         fit_together(training, config, Path(folder), lambda: None)
+        leave()
+        os._exit(0)  # the first rank is waiting, and there is nothing to tidy
 
 
 if __name__ == "__main__":

@@ -73,7 +73,7 @@ def started(strategy: SummedStatistics, command: Sequence[str], folder: Path) ->
         raise MudsemError("several machines need torchrun, srun, or MASTER_ADDR, MASTER_PORT and NODE_RANK")
     with ExitStack() as stack:
         stack.enter_context(mock.patch.dict(os.environ, shared))
-        stack.callback(_leave)
+        stack.callback(leave)
         stack.callback(torch.set_num_threads, threads)
         torch.set_num_threads(share)
         others = []
@@ -87,6 +87,9 @@ def started(strategy: SummedStatistics, command: Sequence[str], folder: Path) ->
         for path in folder.glob("*.*"):  # they have it mapped, and a kill should leave no copy
             path.unlink()
         yield
+        leave()
+        for other in others:  # which may still be passing the last message on
+            other.wait()
 
 
 @contextmanager
@@ -99,7 +102,7 @@ def joined(strategy: SummedStatistics) -> Iterator[None]:
         )
     if strategy.num_nodes > 1 and strategy.local_rank == 0 and not distributed.is_initialized():
         log.info("Waiting for %d ranks, %d on each machine", wanted, strategy.num_processes)
-    atexit.register(_leave)
+    atexit.register(leave)
     try:
         if STORE in os.environ:
             distributed.init_process_group(
@@ -118,6 +121,6 @@ def joined(strategy: SummedStatistics) -> Iterator[None]:
         raise
 
 
-def _leave() -> None:
+def leave() -> None:
     if distributed.is_initialized():
         distributed.destroy_process_group()

@@ -102,7 +102,8 @@ KILLED_AT = """
 import os, sys
 from mudsem_torch.cli.main import main
 from mudsem_torch.library import contents, storage
-setattr({"rmtree": storage.shutil, "save_file": contents}.get(sys.argv[1], storage), sys.argv[1], lambda *_, **__: os._exit(9))
+home = {"rmtree": storage.shutil, "save_file": contents}.get(sys.argv[1], storage)
+setattr(home, sys.argv[1], lambda *_, **__: os._exit(9))
 main(["add", "run", "--tags=new.csv"])
 """
 

@@ -73,8 +73,8 @@ def test_three_ranks_share_the_tracks_and_both_stages_resume_to_the_one_process_
 def test_two_ranks_give_the_one_process_model_in_a_slurm_job_of_one_task_too(
     mudsem, demo, monkeypatch, model, atol
 ):
-    for name in ("SLURM_NTASKS", "SLURM_JOB_NAME") if model == "som" else ():
-        monkeypatch.setenv(name, "1")
+    for name in ("NTASKS", "JOB_NAME", "NODEID", "LOCALID", "PROCID") if model == "som" else ():
+        monkeypatch.setenv(f"SLURM_{name}", "1" if name == "NTASKS" else "0")
     assert mudsem("train", CPU, f"model={model}", "k=20", "trainer.devices=2", "out=run").code == 0
     ours, alone = ms.load("run").model, ms.train(demo, model, k=20, device="cpu").model
     assert Path("run/checkpoint-1.ckpt").exists()
@@ -104,7 +104,8 @@ def test_two_machines_as_slurm_describes_them(mudsem, demo):
 
 def test_two_machines_that_each_start_their_own_ranks(mudsem, demo):
     settings = "model=aspect k=8 scale=0 trainer.num_nodes=2 trainer.devices=2 out=run"
-    assert by_hand(*(({"NODE_RANK": node}, settings) for node in "01"))[0] == [0, 0]
+    codes, messages = by_hand(*(({"NODE_RANK": node}, settings) for node in "01"))
+    assert codes == [0, 0], messages
     assert len(list(Path("run").glob("*.ckpt"))) == 4
     same_model("run", ms.train(demo, "aspect", k=8, scale=0, device="cpu"))
 
