@@ -42,7 +42,7 @@ class Row(NamedTuple):
 
     @property
     def ratio(self) -> float:
-        return self.theirs / self.ours
+        return float(self.theirs / self.ours)
 
     @property
     def reach(self) -> float:

@@ -45,10 +45,11 @@ def expected_counts(
     return kernel.expected_counts(counts, rows.contiguous(), columns.contiguous(), add_to)
 
 
-def shard_size(k: int, device: torch.device) -> int:
+def shard_size(k: int, device: torch.device, by_word: bool = False) -> int:
     """How many tracks to take at a time so that their factors stay in cache.
 
-    The sums along columns gather track factors at random, five times faster from cache than from memory.
+    The sums `by_word` gather track factors at random, five times faster from cache than from memory. But they
+    also read every word's factors once a shard, so their shards are larger.
     """
-    floats = 2_000_000 * min(torch.get_num_threads(), 4) if device.type == "cpu" else 1 << 25
-    return max(floats // k, 2048)
+    on_cpu = (1_500_000 if by_word else 500_000) * min(torch.get_num_threads(), 4)
+    return max((on_cpu if device.type == "cpu" else 1 << 25) // k, 2048)

@@ -72,6 +72,7 @@ class OneStage(_EM):
         generator, device = torch.Generator().manual_seed(model.seed), model.device
         words = counts.values[counts.columns < model.words] if counts.width > model.words else counts.values
         model.count_unit = (words if len(words) else counts.values).mean().to(device)
+        model.fitted_beta = torch.tensor(model.beta, dtype=torch.float64, device=device)
         self._hiding: tuple[Tensor, list[Tensor]] | None = None  # the tracks with hidden words, and the keys
         uses = self._hold_out(counts, validation, generator)
 
@@ -112,7 +113,7 @@ class OneStage(_EM):
         """Keep the best pass, with the aspects in order of their share of the catalogue."""
         order = self.sizes.argsort(descending=True, stable=True)
         self.model.components = (self.best if components is None else components).index_select(1, order)
-        self.model.fitted_beta = torch.tensor(self.best_beta, dtype=torch.float64, device=self.model.device)
+        self.model.fitted_beta.fill_(self.best_beta)
 
     def _read(self, counts: Counts, rows: slice | Tensor) -> Counts:
         """Some tracks' training words, on the device."""

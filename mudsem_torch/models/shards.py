@@ -41,7 +41,7 @@ class Shards:
         keys: Sequence[Tensor] | None = None,
     ) -> None:
         own, copies = workspace.share(counts.offsets), 2 if keys else 1
-        runs = list(even_runs(own, shard_size(k, device) // copies))
+        runs = list(even_runs(own, shard_size(k, device, by_word=True) // copies))
         nnz = int(counts.offsets[own.stop] - counts.offsets[own.start])
         rows = copies * (own.stop - own.start)
         self.device = device
@@ -94,7 +94,7 @@ def random_keys(shape: tuple[int, int], generator: torch.Generator, device: torc
 
 def _must_stream(size: int, k: int, words: int, device: torch.device, workspace: Workspace) -> bool:
     """A pass also holds P(w|z) four times over, and one shard's workings."""
-    working = 16 * k * words + min(size, 40 * k * shard_size(k, device))
+    working = 16 * k * words + min(size, 40 * k * shard_size(k, device, by_word=True))
     free, what = workspace.free_bytes(device), f"EM on {device}"
     if workspace.stream is False:
         require(size + working, free, what, "Set stream=true, or share the tracks out with trainer.devices")

@@ -22,7 +22,7 @@ def laid_out(device, workspace=ALONE, keys=None):
 @pytest.mark.parametrize(("shard", "stream"), [(1000, False), (6, False), (6, True)])
 @pytest.mark.parametrize(("beta", "prior"), [(1, 0), (0.8, 0), (1, 2)])
 def test_three_passes_equal_dense_em(monkeypatch, device, beta, prior, shard, stream):
-    monkeypatch.setattr(shards, "shard_size", lambda *_: shard)
+    monkeypatch.setattr(shards, "shard_size", lambda *_, **__: shard)
     tracks, words = distributions((len(DENSE), K), 1, seed=1), distributions((DENSE.shape[1], K), 0, seed=2)
     ours, our_words = laid_out(device, Workspace(stream)), tensor(words, device)
     our_tracks = ours.aspects.copy_(tensor(tracks, device))
@@ -48,7 +48,7 @@ def test_cross_fitting_explains_each_half_by_the_other_however_it_is_sharded(mon
     generator, halves = torch.Generator().manual_seed(0), []
     keys = shards.random_keys(DENSE.shape, generator, torch.device("cpu"))
     for size in (1000, 12):
-        monkeypatch.setattr(shards, "shard_size", lambda *_, size=size: size)
+        monkeypatch.setattr(shards, "shard_size", lambda *_, size=size, **__: size)
         firsts = []
         for shard in laid_out(torch.device("cpu"), keys=keys):
             one, other = shard.by_track.to_dense().unflatten(0, (-1, 2)).unbind(1)

@@ -29,7 +29,7 @@ FITS = {
 
 @pytest.mark.parametrize("muswords", [0, 100])
 def test_streaming_from_read_only_maps_gives_the_same_bits(tmp_path, monkeypatch, device, muswords):
-    monkeypatch.setattr(shards, "shard_size", lambda *_: 700)
+    monkeypatch.setattr(shards, "shard_size", lambda *_, **__: 700)
     parts = {"data": COUNTS.data, "indices": COUNTS.indices, "indptr": COUNTS.indptr}
     for name, part in parts.items():
         np.save(tmp_path / name, part)
@@ -105,7 +105,7 @@ def warmed_up(name, device):
 @pytest.mark.parametrize("name", FITS)
 def test_a_pass_reads_from_the_device_once(name, monkeypatch):
     monkeypatch.setattr(kernels, "SMALL_NNZ", np.inf)
-    monkeypatch.setattr(shards, "shard_size", lambda *_: 700)
+    monkeypatch.setattr(shards, "shard_size", lambda *_, **__: 700)
     fitting = warmed_up(name, "cpu")
     with Waits() as waits:
         fitting.step()
