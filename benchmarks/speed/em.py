@@ -62,7 +62,7 @@ def one_pass() -> Iterator[Row]:
         fitting = model.start_fit(counts())
         fitting.step()
         yield Row(
-            f"EM pass, {name}", seconds(fitting.step, 15), fastest, peers[fastest], others, must=20, aim=40
+            f"EM pass, {name}", seconds(fitting.step, 41), fastest, peers[fastest], others, must=20, aim=40
         )
 
 

@@ -43,7 +43,7 @@ def _compare(work: str, training: np.ndarray) -> Iterator[Row]:
         steps = model.transform(features[~rows]) * model.y_loadings_ * target[rows].std(ddof=1)
         return np.square(steps.cumsum(1) + target[rows].mean() - target[~rows]).mean(0)
 
-    errors, time = ours(), seconds(ours, 9)
+    errors, time = ours(), seconds(ours, 41)
     for name, peer, must, aim in (("ikpls", ikpls, 2, 5), ("scikit-learn", scikit_learn, 50, 150)):
         gap = np.abs(peer(training[0]) / errors[0] - 1).max()
         theirs = seconds(lambda peer=peer: [peer(rows) for rows in training], 3)
