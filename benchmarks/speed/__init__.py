@@ -2,6 +2,7 @@
 
 import atexit
 import ctypes
+import os
 import re
 import shutil
 import statistics
@@ -98,6 +99,7 @@ def tables_of(tracks: int) -> Path:
         max(tracks // 10, 1000),
         60 if tracks > 100_000 else 66,
     )
+    os.sync()  # or the first timing would pay for writing them
     return folder
 
 

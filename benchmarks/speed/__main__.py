@@ -38,6 +38,7 @@ BENCHMARKS = {
     "blend": queries.blend,
     "interfaces": interfaces.everything,
     "scale": scale.a_million,
+    "train_py": scale.around_the_fit,
 }
 ON_A_GPU = {"cuda_check": cuda.against_the_cpu, "cuda": cuda.one_pass}
 WORST = 12

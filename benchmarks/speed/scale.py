@@ -11,7 +11,7 @@ BARE_FIT = """
 import sys, pytorch_lightning, torch, mudsem_torch as ms
 from mudsem_torch.pipeline import Job, Settings
 catalogue = ms.read_catalogue(tags=sys.argv[1] + "/tags.csv", tracks=sys.argv[1] + "/tracks.csv")
-settings = Settings.of(model="aspect", tolerance=float(sys.argv[2]), max_passes=int(sys.argv[3]))
+settings = Settings.of(model="aspect", tolerance=float(sys.argv[2]))
 Job(catalogue, settings).start(torch.device("cpu")).run()
 """
 
@@ -22,11 +22,10 @@ def train(name: str, tracks: int, *settings: str) -> Cost:
 
 
 def a_million() -> Iterator[Row]:
-    trainings = {}
     for model in ("aspect", "blend"):
         costs = []
         for tracks in (100_000, 1_000_000):
-            trainings[model] = fit = train(model, tracks, f"model={model}")
+            fit = train(model, tracks, f"model={model}")
             search = process(MUDSEM, "search", f"{scratch() / model}-{tracks}", "tag50")
             costs.append(Cost(fit.seconds + search.seconds, max(fit.megabytes, search.megabytes)))
         (tenth, whole), work = costs, f"File to first search, `{model}`"
@@ -35,14 +34,6 @@ def a_million() -> Iterator[Row]:
             f"{work}, memory", whole.megabytes, "a tenth of the data", tenth.megabytes, unit="MB", must=1 / 12
         )
         yield Row(f"{work}, memory", whole.megabytes, "8 GiB", LIMIT, unit="MB", must=1)
-
-    long = train("long", 100_000, "model=aspect", "model.tolerance=0", "model.max_passes=200")
-    for work, ours, bare in (
-        ("200 passes over 100,000 tracks", long, (tables_of(100_000), 0, 200)),
-        ("a million tracks", trainings["aspect"], (tables_of(1_000_000), 0.003, 200)),
-    ):
-        theirs = process(sys.executable, "-c", BARE_FIT, *bare).seconds
-        yield Row(f"`train.py`, {work}", ours.seconds, "imports, reading and fit", theirs, must=1 / 1.15)
 
     sound = (
         f"data.{name.partition('.')[0]}={tables_of(1_000_000) / name}"
@@ -60,3 +51,18 @@ def a_million() -> Iterator[Row]:
             "MB",
             must=1,
         )
+
+
+def around_the_fit() -> Iterator[Row]:
+    """The quicker of two runs each, in turn. The program also indexes, saves and validates."""
+    for work, tracks, tolerance in (
+        ("200 passes over 100,000 tracks", 100_000, 0),
+        ("a million tracks", 1_000_000, 0.003),
+    ):
+        ours, theirs = [], []
+        for turn in range(2):
+            ours.append(
+                train(f"timed-{turn}", tracks, "model=aspect", f"model.tolerance={tolerance}").seconds
+            )
+            theirs.append(process(sys.executable, "-c", BARE_FIT, tables_of(tracks), tolerance).seconds)
+        yield Row(f"`train.py`, {work}", min(ours), "imports, reading and fit", min(theirs), must=1 / 1.15)

@@ -6,6 +6,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -49,7 +50,11 @@ def prepare(config: Config, read: Reader = read) -> Job:
     for protocol, options in check_keys("protocol", config["then"], PROTOCOLS).items():
         check_options(protocol, options or {})
     catalogue = read({key: config["data"][key] for key in runs.SOURCES})
-    job = make_job(config, catalogue)
+    with ThreadPoolExecutor(1) as pool:
+        hashes = pool.submit(catalogue.hashes)
+        if catalogue.has_audio:  # whose workers are forked, which no thread may be busy for
+            hashes.result()
+        job = make_job(config, catalogue)
     config |= {
         "k": job.model.options.get("k"),
         "scale": job.settings.scale,
@@ -59,7 +64,7 @@ def prepare(config: Config, read: Reader = read) -> Job:
         "version": ms.__version__,
         "generated_data": catalogue.generated,
         "split": {name: int((job.parts == part).sum()) for part, name in enumerate(PARTS)},
-        "hashes": catalogue.hashes(),
+        "hashes": hashes.result(),
     }
     return job
 
@@ -135,8 +140,11 @@ def fit_together(
 
 def _conclude(training: "Training", config: Config, metrics: dict[str, float], typed: list[str]) -> float:
     job, folder = training.module.job, training.folder
-    library = _save(job, folder / "model")
-    reports = validation_reports(library)
+    with storage.writing(folder / "model"), ThreadPoolExecutor(1) as pool:
+        library = _index(job, folder / "model")
+        saving = pool.submit(storage.write, folder / "model", library.weights, library.index)
+        reports = validation_reports(library)
+        saving.result()
     metrics |= {
         "generated_data": int(job.catalogue.generated),
         "tracks": len(library),
@@ -154,16 +162,12 @@ def _conclude(training: "Training", config: Config, metrics: dict[str, float], t
     return score
 
 
-def _save(job: Job, folder: Path) -> "ms.Library":
+def _index(job: Job, folder: Path) -> "ms.Library":
     """If tracks were added or removed before a resume, the new model indexes the edited catalogue."""
-    with storage.writing(folder):
-        if (folder / storage.MANIFEST).exists() and (edited := ms.load(folder).index).edited:
-            index = ms.Library.of(job.weights, edited.catalogue, edited.parts).index
-            library = ms.Library(job.weights, replace(index, edited=True))
-        else:
-            library = job.library()
-        storage.write(folder, library.weights, library.index)
-    return library
+    if (folder / storage.MANIFEST).exists() and (edited := ms.load(folder).index).edited:
+        index = ms.Library.of(job.weights, edited.catalogue, edited.parts).index
+        return ms.Library(job.weights, replace(index, edited=True))
+    return job.library()
 
 
 def _list_faults(catalogue: "ms.Catalogue", path: Path) -> None:

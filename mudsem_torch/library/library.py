@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -61,8 +62,10 @@ class Library:
     def of(cls, weights: Weights, catalogue: Catalogue, parts: np.ndarray | None = None) -> "Library":
         """Fold a catalogue in and index it."""
         parts = np.zeros(len(catalogue), np.int8) if parts is None else parts
-        postings = Postings.of(catalogue, weights.vocabulary.kind)
-        return cls(weights, Index(catalogue, parts, weights.fold_in(catalogue), postings))
+        catalogue.term_counts(kind := weights.vocabulary.kind)  # once, for both threads
+        with ThreadPoolExecutor(1) as pool:
+            postings = pool.submit(Postings.of, catalogue, kind)
+            return cls(weights, Index(catalogue, parts, weights.fold_in(catalogue), postings.result()))
 
     def __len__(self) -> int:
         return len(self.index)
