@@ -30,15 +30,15 @@ OF_THE_DEMO = {
 }
 
 
-def answers(library):
+def answers(library, top=3):
     """Every query that the model can answer, about its first tracks and, folded in afresh, as new ones."""
     ids, new = library.tracks["track"].to_pylist()[:3], library.index.catalogue.select(np.arange(3))
     asks = {
-        "search": lambda: [library.search_many(["rock", "sad guitar"], 3)],
-        "similar": lambda: [library.similar_many(ids, 3)],
-        "annotate": lambda: [library.annotate_many(tracks, 3) for tracks in (ids, new)],
+        "search": lambda: [library.search_many(["rock", "sad guitar"], top)],
+        "similar": lambda: [library.similar_many(ids, top)],
+        "annotate": lambda: [library.annotate_many(tracks, top) for tracks in (ids, new)],
         "mood": lambda: [library.mood_many(tracks) for tracks in (ids, new)],
-        "aspects": lambda: [library.aspects(2)],
+        "aspects": lambda: [library.aspects(top)],
     }
     tables = [table for query in library.weights.answers for table in asks[query]()]
     return [row for table in [*tables, library.tracks.slice(0, 3)] for row in table.to_pylist()]

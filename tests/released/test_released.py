@@ -22,7 +22,11 @@ def test_a_released_model_opens_answers_and_can_be_edited(tmp_path, version, nam
     shutil.unpack_archive(Path(__file__).with_name(f"format_{version}.zip"), tmp_path)
     then = json.loads((tmp_path / name / "answers.json").read_text())
     library = ms.load(tmp_path / name)
-    assert answers(library) == [{name: near(value) for name, value in row.items()} for row in then]
+    now = answers(library, top=100)
+    for row in then:  # rounding may swap near ties, so an answer keeps its score, and so does its rank
+        for kept in (row.keys() - {"rank"}, row.keys() & {"query", "aspect", "rank", "score", "probability"}):
+            wanted = {key: near(row[key]) for key in kept}
+            assert wanted in ({key: other.get(key) for key in kept} for other in now)
     with ms.editing(tmp_path / name) as edited:
         edited.remove([then[-1]["track"]])
     assert len(ms.load(tmp_path / name)) == len(library) - 1
