@@ -32,9 +32,8 @@ SUMMARIES = (
     "stdev",
     "all",
 )
-_NOTHING = re.compile(
-    rf"{FENCE}|\x1a?|[-: ]{{3,}}"
-)  # a row that is blank, or Markdown's, or DOS's end of file
+# A row that is blank, or Markdown's, or DOS's end of file.
+_NOTHING = re.compile(rf"{FENCE}|\x1a?|[-: ]{{3,}}")
 
 
 class Coded(NamedTuple):
@@ -170,7 +169,7 @@ class Table:
             for name in map(clean, self.header)
             for form in (name.lower(), name.title(), name.upper(), name)
         }
-        suspect = blank | tracks.where([value in named or value[:1] in "`-:\x1a" for value in tracks.values])
+        suspect = tracks.where([value in named or not value.strip("`-: \x1a") for value in tracks.values])
         for row in np.flatnonzero(suspect).tolist():
             texts = self._texts(row)
             keys = list(map(column_key, texts)) if len(texts) > 1 else []
