@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -164,9 +163,8 @@ def _conclude(training: "Training", config: Config, metrics: dict[str, float], t
 
 def _index(job: Job, folder: Path) -> "ms.Library":
     """If tracks were added or removed before a resume, the new model indexes the edited catalogue."""
-    if (folder / storage.MANIFEST).exists() and (edited := ms.load(folder).index).edited:
-        index = ms.Library.of(job.weights, edited.catalogue, edited.parts).index
-        return ms.Library(job.weights, replace(index, edited=True))
+    if (folder / storage.MANIFEST).exists() and (index := ms.load(folder).index).edited:
+        return job.library(index)
     return job.library()
 
 

@@ -15,6 +15,7 @@ from mudsem_torch.data.vocabulary import Vocabulary, default_min_tracks
 from mudsem_torch.devices import Device, choose_device, describe_device
 from mudsem_torch.errors import MudsemError
 from mudsem_torch.library import Library
+from mudsem_torch.library.index import Index
 from mudsem_torch.library.weights import Weights
 from mudsem_torch.models.base import CountModel, Fitting, Halves
 from mudsem_torch.muswords.codebook import Codebook
@@ -113,12 +114,15 @@ class Job:
                 "Fitting %s to %s on %s, %s back end", self.settings.model, data, device + others, backend
             )
 
-    def library(self) -> Library:
-        """Call this once the fit has finished."""
+    def library(self, edited: Index | None = None) -> Library:
+        """Call this once the fit has finished. An `edited` index gives the tracks, in place of the job's."""
         for name, tensor in self.model.state_dict().items():
             if not tensor.isfinite().all():
                 raise MudsemError(f"training has failed: the model's {name} is not finite")
-        return Library.of(self.weights, self.catalogue, self.parts)
+        if edited is None:
+            return Library.of(self.weights, self.catalogue, self.parts)
+        index = Library.of(self.weights, edited.catalogue, edited.parts).index
+        return Library(self.weights, replace(index, edited=True))
 
     def _needs(self, catalogue: Catalogue) -> Needs:
         """With muswords comes each track's one Gaussian, for the protocols' peer."""

@@ -108,6 +108,15 @@ def test_a_nan_stops_the_run_and_saves_no_model(mudsem, monkeypatch, model):
     assert not Path("run/model", storage.MANIFEST).exists()
 
 
+def test_a_nan_does_not_take_the_place_of_an_edited_run(mudsem, monkeypatch):
+    assert mudsem("train", "model=lsa", "k=4", "scale=0", "out=run").code == 0
+    assert mudsem("remove", "run", "--track=demo-0007").code == 0
+    before = ms.load("run").export()
+    monkeypatch.setattr(ms.LSA, "_solve", lambda self, _: self.idf.resize_(1).fill_(torch.nan) is None or {})
+    assert "is not finite" in mudsem("train", "resume=run").err
+    assert ms.load("run").export() == before
+
+
 class Payload:
     def __reduce__(self):
         return os.mkdir, ("ran",)
