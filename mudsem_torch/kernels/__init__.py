@@ -1,4 +1,7 @@
-"""The primitive that carries the cost of EM, on three back ends that hold arithmetic only."""
+"""The primitive that carries the cost of EM, on three back ends that hold arithmetic only.
+
+Those of PLS and of the map are in `moments` and `nearest`.
+"""
 
 import importlib
 from importlib.util import find_spec

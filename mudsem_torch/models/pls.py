@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 
 from mudsem_torch.errors import check_flag, check_integer
+from mudsem_torch.kernels.moments import second_moments
 from mudsem_torch.models.cross_indexing import cross_index
 from mudsem_torch.models.linear import Linear
 
-MOST_GROUPS = 64  # see `_moments`
 INDEXED_ROWS = 50_000  # at most, to choose the number of components on
 
 
@@ -54,9 +54,10 @@ class PLS(Linear):
         data, width = _joined(features, targets, torch.float32 if tall else torch.float64), features.shape[1]
         training = np.asarray(training.cpu() if isinstance(training, Tensor) else training, dtype=bool)
         size = max((1 << 23) // data.shape[1] ** 2, 2)
-        whole, errors = data.T @ data, []
+        everything, errors = np.ones((1, len(data)), bool), []
         for start in range(0, len(training), size):
-            moments = _moments(data, training[start : start + size])
+            some = training[start : start + size]
+            whole, moments = second_moments(data, np.r_[everything, some]).split([1, len(some)])
             paths = _fit(moments, width, self.max_components, self.joint)
             residuals = paths.residual_maps().flatten(2)
             left_out = moments.neg_().add_(whole)
@@ -111,31 +112,6 @@ class _Paths(NamedTuple):
         return torch.cat([self.weights, own, bias[:, None]], dim=1)
 
 
-def _moments(data: Tensor, training: np.ndarray) -> Tensor:
-    """(splits, columns, columns) the products `data.T @ data` over each split's rows.
-
-    Rows on which several splits agree form a group, whose product is computed once for all of them.
-    """
-    moments, start = data.new_empty(len(training), data.shape[1], data.shape[1]), 0
-    while start < len(training):
-        groups, stop = np.zeros(len(data), np.int16), start
-        while stop < len(training):
-            finer = 2 * groups + training[stop]
-            used = np.bincount(finer) > 0
-            if stop > start and used.sum() > min(MOST_GROUPS, len(data) // 64):
-                break
-            groups, stop = (used.cumsum(dtype=np.int16) - 1)[finer], stop + 1
-        order, sizes = np.argsort(groups, kind="stable"), np.bincount(groups)
-        products = data.new_empty(len(sizes), *moments.shape[1:])
-        in_order = data.index_select(0, torch.from_numpy(order).to(data.device))
-        for product, rows in zip(products, in_order.split(sizes.tolist()), strict=True):
-            torch.mm(rows.T, rows, out=product)
-        members = torch.from_numpy(training[start:stop, order[sizes.cumsum() - 1]]).to(data)
-        torch.mm(members, products.flatten(1), out=moments[start:stop].flatten(1))
-        start = stop
-    return moments
-
-
 def _fit(moments: Tensor, width: int, count: int, joint: bool) -> _Paths:
     """Each split standardises by its own rows. Components past the rank add nothing."""
     tiny = 1e-12 if moments.dtype == torch.float64 else 1e-6
@@ -143,8 +119,8 @@ def _fit(moments: Tensor, width: int, count: int, joint: bool) -> _Paths:
     squares = moments.diagonal(dim1=1, dim2=2)[:, :-1]
     centred = squares - means * moments[:, -1, :-1]
     scales = torch.where(centred > 10 * tiny * squares, centred.rsqrt(), 0)
-    covariance = torch.baddbmm(
-        moments[:, :width, :-1], means[:, :width, None], moments[:, -1:, :-1], alpha=-1
+    covariance = torch.addcmul(
+        moments[:, :width, :-1], means[:, :width, None], moments[:, -1:, :-1], value=-1
     )
     covariance.mul_(scales[:, :width, None]).mul_(scales[:, None])
     gram, cross = covariance[..., :width], covariance[..., width:].mT.contiguous()  # cross: (splits, t, f)

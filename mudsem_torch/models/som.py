@@ -1,7 +1,6 @@
 """Kohonen's self-organising map, trained in batch (Levy 2012, section 3.2.1)."""
 
 import math
-from collections.abc import Iterator
 from typing import Any, Self
 
 import torch
@@ -9,6 +8,7 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag
 
 from mudsem_torch.errors import MudsemError, check_choice, check_integer, check_number
+from mudsem_torch.kernels.nearest import nearest_units
 from mudsem_torch.models.base import Fitting
 from mudsem_torch.models.part import Part
 from mudsem_torch.workspace import ALONE, Workspace
@@ -76,7 +76,7 @@ class SelfOrganizingMap(Part):
 
     def predict(self, points: Any) -> Tensor:
         """(n,) each point's best matching unit."""
-        return torch.cat([_best(scores) for _, scores in self._closeness(points)])
+        return self._nearest(points, 1)[:, 0]
 
     def transform(self, points: Any) -> Tensor:
         """(n, 2) the position of each point's best unit."""
@@ -84,12 +84,13 @@ class SelfOrganizingMap(Part):
 
     def quantisation_error(self, points: Any) -> float:
         """The mean distance from a point to its best unit."""
-        parts = [(part - self.units[_best(scores)]).norm(dim=1) for part, scores in self._closeness(points)]
-        return float(torch.cat(parts).mean())
+        points = self.as_tensor(points)
+        chunks = zip(points.split(1 << 16), self.predict(points).split(1 << 16), strict=True)
+        return float(torch.cat([(some - self.units[best]).norm(dim=1) for some, best in chunks]).mean())
 
     def topographic_error(self, points: Any) -> float:
         """The share of points whose two best units do not touch, by a side or a corner."""
-        pairs = torch.cat([scores.topk(min(2, self.k)).indices for _, scores in self._closeness(points)])
+        pairs = self._nearest(points, min(2, self.k))
         apart = (self.positions[pairs[:, 0]] - self.positions[pairs[:, -1]]).norm(dim=1)
         return float((apart > 1.5).float().mean())
 
@@ -107,26 +108,13 @@ class SelfOrganizingMap(Part):
         """(k,) how many of the points each unit wins."""
         return torch.bincount(self.predict(points), minlength=self.k)
 
-    def _closeness(self, points: Any) -> Iterator[tuple[Tensor, Tensor]]:
-        """Chunks of the points, each with scores (chunk, k) that are highest at the nearest unit."""
+    def _nearest(self, points: Any, count: int) -> Tensor:
         points = self.as_tensor(points)
         if not len(self.units):
             raise MudsemError("this SelfOrganizingMap has not been fitted")
         if points.shape[1:] != self.units.shape[1:]:
             raise MudsemError(f"the map takes {self.units.shape[1]} columns, not shape {tuple(points.shape)}")
-        centre = self.units.mean(0)  # far from the origin, float32 would lose the differences
-        units = torch.cat([self.units - centre, (self.units - centre).square().sum(1, keepdim=True) / -2], 1)
-        units = units.T.contiguous()
-        size = max(((1 << 20) if self.device.type == "cpu" else (1 << 26)) // self.k, 64)
-        scores = units.new_empty(min(size, len(points)), units.shape[1])
-        for part in points.split(size):
-            lifted = torch.nn.functional.pad(part - centre, (0, 1), value=1)
-            yield part, torch.mm(lifted, units, out=scores[: len(part)])
-
-
-def _best(scores: Tensor) -> Tensor:
-    """Each row's argmax. On the CPU, NumPy's is vectorised and torch's is not."""
-    return torch.from_numpy(scores.numpy().argmax(1)) if scores.device.type == "cpu" else scores.argmax(1)
+        return nearest_units(points, self.units, count)
 
 
 def _distances(some: Tensor, others: Tensor) -> Tensor:
