@@ -66,6 +66,7 @@ class Job:
             self.model.options,
             len(catalogue),
             len(self.vocabulary) + (self.codebook.width if self.codebook else 0),
+            catalogue.term_counts(settings.terms).nnz,
             choose_device(device),
         )
         codebook = self.codebook if isinstance(self.model, CountModel) else None  # a blend keeps its own

@@ -14,6 +14,7 @@ from benchmarks.generated import planted
 from mudsem_torch import kernels, workspace
 from mudsem_torch.counts import as_counts
 from mudsem_torch.models import shards
+from mudsem_torch.pipeline import memory
 from tests.conftest import ROOT, needs_cuda
 
 COUNTS = planted(3000, 300, 6, 25).counts
@@ -122,3 +123,10 @@ def test_a_pass_waits_for_cuda_once(name, recwarn):
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert sum("called a synchronizing" in str(warning.message) for warning in recwarn) == 1
+
+
+def test_the_counts_are_part_of_the_room_that_a_job_needs(monkeypatch):
+    monkeypatch.setattr(memory, "free_bytes", lambda device: 1e8)
+    memory.check_room("aspect", {"k": 10}, 100_000, 1000, 100_000, torch.device("cpu"))
+    with pytest.raises(ms.MudsemError, match="10 GB is free"):  # the postings alone are 160 MB
+        memory.check_room("aspect", {"k": 10}, 100_000, 1000, 20_000_000, torch.device("cpu"))
