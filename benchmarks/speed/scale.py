@@ -54,13 +54,13 @@ def a_million() -> Iterator[Row]:
 
 
 def around_the_fit() -> Iterator[Row]:
-    """The quicker of two runs each, in turn. The program also indexes, saves and validates."""
+    """The quickest of three runs each, in turn. The program also indexes, saves and validates."""
     for work, tracks, tolerance in (
         ("200 passes over 100,000 tracks", 100_000, 0),
         ("a million tracks", 1_000_000, 0.003),
     ):
         ours, theirs = [], []
-        for turn in range(2):
+        for turn in range(3):
             ours.append(
                 train(f"timed-{turn}", tracks, "model=aspect", f"model.tolerance={tolerance}").seconds
             )

@@ -17,14 +17,21 @@ _VISIBLE = {code: ascii(chr(code))[1:-1] for code in _CONTROLS}
 
 
 def spare_the_collector() -> None:
-    """Searching the imports' objects for garbage, again and again and at exit, costs a program a second."""
+    """Searching the imports' objects for garbage, again and again and at exit, takes up to two seconds."""
     gc.set_threshold(200_000)
+    atexit.unregister(_freeze)
     atexit.register(_freeze)
 
 
 def _freeze() -> None:
-    if "triton" not in sys.modules:  # which would report its objects as leaks
-        gc.freeze()
+    gc.freeze()
+    if "triton" in sys.modules:  # whose C code would list what is frozen as leaks. Python keeps its stderr
+        sys.stderr = os.fdopen(os.dup(2), "w", buffering=1)
+        _silence(2)
+
+
+def _silence(descriptor: int) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
 
 
 def printable(text: str) -> str:
@@ -59,7 +66,7 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _silence(sys.stdout.fileno())
         raise SystemExit(141) from None
     except KeyboardInterrupt as interruption:
         log.error("%s", str(interruption) or "interrupted")

@@ -97,7 +97,7 @@ def _merge_spellings(taggings: Sequence[Taggings]) -> tuple[list[str], list[str]
         np.zeros(len(spellings), int),
     )
     for part, own in zip(taggings, codes_of, strict=False):
-        np.add.at(uses, own[part.columns], 1)
+        np.add.at(uses, own, np.bincount(part.columns, minlength=len(own)))
     used = np.argsort(uses, kind="stable")[np.count_nonzero(uses == 0) :]
     keys, numbers = numbered(as_texts(map(tag_key, spellings.take(used).to_pylist())))
     key_of, commonest = np.zeros(len(spellings), np.int32), np.zeros(len(keys), int)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 
 import numpy as np
 import torch
@@ -82,12 +83,13 @@ class Vocabulary:
 
     def _project(self, counts: sparse.csr_array, terms: list[str]) -> Counts:
         """From columns for some ascending terms to columns for ours, which ascend too."""
-        numbers = torch.tensor(
-            [self.numbers.get(term, -1) for term in terms], dtype=torch.int32, device="cpu"
-        )
-        given = as_counts(counts)
-        ours = Counts(given.offsets, numbers.index_select(0, given.columns), given.values, len(self))
-        return ours.keep(ours.columns >= 0)
+        numbers = np.fromiter(map(self.numbers.get, terms, repeat(-1)), np.int32, len(terms))
+        known = np.flatnonzero(numbers >= 0)
+        given = as_counts(counts if len(known) == len(terms) else counts[:, known])
+        if len(known) == len(self):
+            return given
+        columns = torch.from_numpy(numbers[known]).index_select(0, given.columns)
+        return Counts(given.offsets, columns, given.values, len(self))
 
 
 def default_min_tracks(catalogue: Catalogue) -> int:

@@ -76,7 +76,8 @@ def search(
     if min_words is None:
         min_words = int(np.clip(np.quantile(lengths[lengths > 0], 0.75), 2, 15)) if lengths.any() else 2
     eligible = lengths >= check_integer("min_words", min_words, 1)
-    whole = catalogue.select(choose_tracks(library, split, eligible, f"{min_words} {kind}", max_tracks, seed))
+    rows = choose_tracks(library, split, eligible, f"{min_words} {kind}", max_tracks, seed)
+    whole = catalogue.select(rows).without_unused_tags()
 
     terms, counts = whole.lexicon(kind).terms, whole.term_counts(kind)
     random = np.random.default_rng(seed)

@@ -164,7 +164,7 @@ class Ranker:
 def dot_products(few: Vectors, many: Vectors) -> Tensor:
     """(few, many) for dense or sparse vectors."""
     if isinstance(few, Counts) and isinstance(many, Counts):
-        return (many @ few.transposed().to_dense()).T.contiguous()
+        return _sparse_products(few, many)
     assert isinstance(few, Tensor) and isinstance(many, Tensor)
     if len(few) != 1 or len(many) < 10_000 or many.is_cuda:
         return few @ many.T
@@ -172,3 +172,17 @@ def dot_products(few: Vectors, many: Vectors) -> Tensor:
     even = len(many) // parts * parts
     products = torch.bmm(few.expand(parts, 1, -1), many[:even].unflatten(0, (parts, -1)).mT)
     return torch.cat([products.view(1, -1), few @ many[even:].T], dim=1)
+
+
+def _sparse_products(few: Counts, many: Counts) -> Tensor:
+    """Where that saves room, only the columns that the few use are made dense, and one more, of zeros."""
+    if few.width * len(few) < 2 * many.nnz:
+        return (many @ few.transposed().to_dense()).T.contiguous()
+    used, columns = few.columns.unique(return_inverse=True)
+    places = used.new_full((few.width,), len(used))
+    places[used] = torch.arange(len(used), dtype=used.dtype, device=used.device)
+    dense = few.values.new_zeros(len(used) + 1, len(few))
+    dense[columns, few.row_ids()] = few.values
+    return (
+        Counts(many.offsets, places.index_select(0, many.columns), many.values, len(dense)) @ dense
+    ).T.contiguous()

@@ -168,3 +168,16 @@ def test_running_out_of_time_is_no_finished_run(mudsem):
     assert (code, "resume=run" in err, Path("run/model").exists()) == (1, True, False)
     assert mudsem("train", "resume=run", "trainer.max_time=null").code == 0
     assert_unbroken(mudsem, SMALL)
+
+
+def test_a_quick_exit_adds_nothing_to_stderr_and_hides_nothing():
+    pytest.importorskip("triton")
+    script = """
+import atexit, sys, triton
+from mudsem_torch.cli.console import spare_the_collector
+atexit.register(lambda: print("last words", file=sys.stderr))
+spare_the_collector()
+sys.exit(3)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (3, "last words\n")

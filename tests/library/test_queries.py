@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mudsem_torch as ms
+from mudsem_torch.counts import as_counts
 from mudsem_torch.library.ranker import dot_products
 from mudsem_torch.library.top import top_scores
 from tests.oracles import catalogue_of, contents, two_scenes
@@ -186,3 +187,11 @@ def test_among_exact_matches_the_stronger_tag_comes_first():
 def test_one_vector_against_many_is_shared_out_rightly():
     few, many = torch.rand(1, 5), torch.rand(10_007, 5)
     np.testing.assert_allclose(dot_products(few, many), few.numpy() @ many.numpy().T, rtol=1e-5)
+
+
+@pytest.mark.parametrize("density", [0, 0.01, 0.9])
+def test_sparse_products_equal_dense_ones(density, device):
+    random = np.random.default_rng(0)
+    few, many = (random.random((rows, 300)) * (random.random((rows, 300)) < density) for rows in (20, 50))
+    found = dot_products(as_counts(few).to(device), as_counts(many).to(device))
+    np.testing.assert_allclose(found.cpu(), few @ many.T, rtol=1e-5)
