@@ -8,7 +8,7 @@ import weakref
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import chain, islice
 from pathlib import Path
 from types import NoneType
@@ -100,8 +100,8 @@ def _from_parquet(data: IO[bytes], name: str, check: Check) -> Cells:
 def _from_json(file: io.TextIOWrapper, name: str, check: Check) -> Cells:
     """One object a line, or one array of them. Lists within them stay as JSON."""
     unit = "item" if file.read(1000).lstrip().startswith("[") else "line"
-    records, batches = _records(file, name, unit), []
-    while batch := list(islice(records, 1 << 14)):
+    batches = []
+    for batch in _records(file, name, unit):
         keys = dict.fromkeys(chain.from_iterable(batch)) or {"": None}
         batches.append(pa.table({key: _as_text([record.get(key) for record in batch]) for key in keys}))
     table = pa.concat_tables(batches or [pa.table({})], promote_options="default")
@@ -115,20 +115,35 @@ def _as_text(values: list[Any]) -> pa.Array:
     return pa.array(values, pa.string())
 
 
-def _records(file: io.TextIOWrapper, name: str, unit: str) -> Iterator[dict[str, Any]]:
+def _records(file: io.TextIOWrapper, name: str, unit: str) -> Iterator[list[Any]]:
+    """In batches. A blank line is an empty record."""
     file.seek(0)
-    done = 0
-    try:
-        lines: Iterator[Any] = (
-            _parse_json(line) if line.strip() and not line.startswith(FENCE) else {} for line in file
-        )
-        for record in _parse_json(file.read()) if unit == "item" else lines:
-            done += 1
+    items, done = iter(_parsed(file.read(), name) if unit == "item" else file), 0
+    while batch := list(islice(items, 1 << 14)):
+        batch = batch if unit == "item" else _parsed_lines(batch, name, done + 1)
+        for number, record in enumerate(batch, done + 1):
             if not isinstance(record, dict):
-                raise MudsemError(f"{name}, {unit} {done}: expected a JSON object, not {str(record)[:60]!r}")
-            yield record
+                raise MudsemError(
+                    f"{name}, {unit} {number}: expected a JSON object, not {str(record)[:60]!r}"
+                )
+        done += len(batch)
+        yield batch
+
+
+def _parsed_lines(lines: list[str], name: str, first: int) -> list[Any]:
+    """All at once, as an array, which is twice as fast; or one by one, to find the line at fault."""
+    lines = [line if line.strip() and not line.startswith(FENCE) else "{}" for line in lines]
+    with suppress(json.JSONDecodeError):
+        if len(records := _parse_json(f"[{','.join(lines)}]")) == len(lines):
+            return records
+    return [_parsed(line, name, number) for number, line in enumerate(lines, first)]
+
+
+def _parsed(text: str, name: str, line: int | None = None) -> Any:
+    try:
+        return _parse_json(text)
     except json.JSONDecodeError as error:
-        line = error.lineno if unit == "item" else done + 1
         raise MudsemError(
-            f"{name}, line {line}: expected one JSON object a line, or one array of them ({error.msg})"
+            f"{name}, line {line or error.lineno}: "
+            f"expected one JSON object a line, or one array of them ({error.msg})"
         ) from None

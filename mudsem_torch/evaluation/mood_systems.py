@@ -16,7 +16,7 @@ from mudsem_torch.data.split import rank_within_rows
 from mudsem_torch.errors import MudsemError
 from mudsem_torch.evaluation.mood_baselines import baselines
 from mudsem_torch.library.weights import Weights
-from mudsem_torch.mood.base import MoodModel
+from mudsem_torch.mood.base import MoodModel, rated
 from mudsem_torch.mood.by_genre import GenreMood
 from mudsem_torch.mood.from_sound import LayerMood
 from mudsem_torch.mood.from_tags import Reading, TagMood
@@ -70,7 +70,8 @@ def systems(
                 model.act, model.read(training), readings, [scale or "valence" for scale in known]
             )
             yield from ((name, [values.where(usable, torch.nan) for values in both]) for name, both in found)
-    if weights.needs and len(parts) > 1:
+    if weights.needs and len(parts) > 1 and rated(training).any():
+        training = training.select(np.flatnonzero(rated(training)))
         ratings = training.measures["ratings"].columns(list(columns), "ratings")
         training = replace(training, measures={**training.measures, "ratings": ratings})
         for name, options in PEERS.items():

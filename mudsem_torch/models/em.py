@@ -34,8 +34,12 @@ def m_step(expected: Tensor, prior: Tensor | float, dim: int, out: Tensor | None
 
 
 def log_likelihood(counts: Counts, predicted: Tensor) -> Tensor:
-    """The sum of n(t,w) log P(w|t), in float64. Overwrites `predicted`."""
-    return predicted.log_().mul_(counts.values).sum(dtype=torch.float64)
+    """The sum of n(t,w) log P(w|t), in float64. Overwrites `predicted`.
+
+    Short runs are first summed in float32, since widening every term takes far longer than its logarithm.
+    """
+    runs, rest = predicted.log_().mul_(counts.values).tensor_split([counts.nnz // 256 * 256])
+    return torch.cat([runs.view(-1, 256).sum(1), rest]).sum(dtype=torch.float64)
 
 
 def fold_in(

@@ -8,17 +8,20 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 
 from mudsem_torch.counts import Counts, as_counts
 from mudsem_torch.data.catalogue import Catalogue
 from mudsem_torch.data.opening import read_lines
-from mudsem_torch.data.text import words_of
+from mudsem_torch.data.text import as_texts, words_of
 from mudsem_torch.errors import MudsemError
 from mudsem_torch.models.part import Part
 
 NEGATIONS = frozenset(["not", "non", "no", "never", "anti", "isnt", "aint", "dont", "without"])
 FILLERS = frozenset(["so", "too", "very", "that", "really", "feel", "feeling", "emotion"])  # "not so happy"
+MANY_TEXTS, MOST_SIFTED_FORMS = 1000, 5000  # see `_candidates`
 _NOT_A_TERM = -1
 LONGEST_TERM = 4  # words
 
@@ -104,23 +107,38 @@ class Terms(Part):
 
     def count(self, catalogue: Catalogue) -> Counts:
         """(tracks, terms) each term's count, summed over the tags that hold it."""
-        counts = catalogue.counts @ self._matches(catalogue.tags)
+        counts = catalogue.counts @ self._matches(as_texts(catalogue.tags))
         rows = np.flatnonzero(np.diff(counts.indptr))
         for detail in ("title", "artist"):
             coded = catalogue.tracks[detail].take(rows).combine_chunks().dictionary_encode()
             named = np.full(len(catalogue), len(coded.dictionary))
             named[rows] = coded.indices.fill_null(len(coded.dictionary)).to_numpy()
-            counts -= counts.multiply(self._matches([*coded.dictionary.to_pylist(), ""])[named])
+            counts -= counts.multiply(
+                self._matches(pa.concat_arrays([coded.dictionary, as_texts([""])]))[named]
+            )
         return as_counts(counts)
 
-    def _matches(self, texts: Sequence[str]) -> sparse.csr_array:
-        hopeless = self._beginnings.isdisjoint
-        found = [() if hopeless(words_of(text)) else sorted(self.find(text)) for text in texts]
+    def _matches(self, texts: pa.Array) -> sparse.csr_array:
+        rows, hopeless = self._candidates(texts), self._beginnings.isdisjoint
+        found = [
+            () if hopeless(words_of(text)) else sorted(self.find(text))
+            for text in texts.take(rows).to_pylist()
+        ]
         columns = np.array([term for terms in found for term in terms], np.int32)
-        offsets = np.cumsum([0, *map(len, found)])
+        offsets = np.zeros(len(texts) + 1, int)
+        offsets[rows + 1] = list(map(len, found))
         return sparse.csr_array(
-            (np.ones(len(columns), np.float32), columns, offsets), (len(texts), len(self))
+            (np.ones(len(columns), np.float32), columns, offsets.cumsum()), (len(texts), len(self))
         )
+
+    def _candidates(self, texts: pa.Array) -> np.ndarray:
+        """Among many texts, only those with a form's letters in a row, or not in ASCII, can match."""
+        if len(texts) < MANY_TEXTS or len(self.forms) > MOST_SIFTED_FORMS:
+            return np.arange(len(texts))
+        forms = {re.sub("[^a-z0-9]", "", form) for form in self.forms if form.isascii()}
+        letters = pc.replace_substring_regex(pc.ascii_lower(texts), "[^a-z0-9]", "")
+        alike = pc.match_substring_regex(letters, "|".join(forms))
+        return np.flatnonzero(pc.or_(alike, pc.invert(pc.string_is_ascii(texts))))
 
     @cached_property
     def _beginnings(self) -> set[str]:

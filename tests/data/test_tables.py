@@ -300,3 +300,10 @@ def test_what_a_program_wrote_is_taken_as_it_is(tmp_path):
 def test_a_list_with_a_header_or_without(tmp_path, column, content, expected):
     (tmp_path / "list.csv").write_text(content)
     assert read_list(tmp_path / "list.csv", column, {"song"}) == expected
+
+
+@pytest.mark.parametrize("fault", ['{"track": "a"', '{"track": "a"}, {"track": "b"}', "7"])
+def test_a_bad_line_deep_in_json_lines_is_named(tmp_path, fault):
+    sound = '{"track": "a", "tag": "sad"}\n\n' * 10_000
+    with pytest.raises(ms.MudsemError, match="line 20001: expected"):
+        read(tmp_path, f"{sound}{fault}\n{sound}", "tags.jsonl")

@@ -32,6 +32,17 @@ def found_terms(tagged, **details):
     ]
 
 
+def test_terms_are_found_as_well_among_many_tags_and_titles():
+    tags = ["SAD", "Laid-Back", "laid_back!", "ｓａｄ", "sád", "so, ANGRY", "not sad", "saddle", "s-ad"]
+    few = {f"a{at}": {tag: 1} for at, tag in enumerate(tags)} | {"b": {"happy": 1, "sad": 2}}
+    others = {f"c{at}": {f"tag {at}": 1, "happy": 1} for at in range(1500)}
+    titles = {track: f"Track {track}" for track in others} | {"b": "HAPPY-go-lucky"}
+    found = found_terms(few | others, title=titles)
+    assert found[: len(few)] == found_terms(few, title={"b": titles["b"]})
+    assert [len(terms) for terms in found[: len(few)]] == [1, 1, 1, 1, 1, 1, 0, 0, 1, 1]
+    assert found[len(few) - 1 :] == [{"sad": 2}] + [{"happy": 1}] * 1500
+
+
 def test_terms_match_whole_words_in_any_form():
     tags = {
         "Anger": 1,
