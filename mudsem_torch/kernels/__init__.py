@@ -12,10 +12,11 @@ from torch import Tensor
 from mudsem_torch.counts import Counts
 from mudsem_torch.kernels.reference import SMALLEST
 
-__all__ = ["SMALLEST", "backend_for", "expected_counts", "shard_size"]
+__all__ = ["SMALLEST", "backend_for", "expected_counts", "normalise", "refit_rows", "shard_size"]
 
 # Up to here torch answers in well under a millisecond, and a query need not wait for a compiler.
 SMALL_NNZ = 4096
+WIDEST = 384  # factors; a wider row is far past what a processor's registers hold
 
 _MODULES = {"torch": "reference", "numba": "cpu", "triton": "cuda"}
 _HAS_TRITON = find_spec("triton") is not None
@@ -46,6 +47,26 @@ def expected_counts(
         f"{__name__}.{_MODULES[backend or backend_for(counts.nnz, counts.device)]}"
     )
     return kernel.expected_counts(counts, rows.contiguous(), columns.contiguous(), add_to)
+
+
+def refit_rows(
+    counts: Counts, rows: Tensor, columns: Tensor, prior: float, steps: int = 1, backend: str | None = None
+) -> None:
+    """Replace the `rows`, so many times over, by their `expected_counts`, normalised with the `prior`."""
+    backend = backend or backend_for(counts.nnz, counts.device)
+    if backend == "numba" and rows.shape[1] <= WIDEST and rows.is_contiguous():
+        from mudsem_torch.kernels import cpu
+
+        cpu.refit_rows(counts, rows, columns.contiguous(), prior, steps)
+        return
+    for _ in range(steps):
+        normalise(expected_counts(counts, rows, columns, backend=backend)[0], prior, dim=1, out=rows)
+
+
+def normalise(expected: Tensor, prior: float, dim: int, out: Tensor) -> Tensor:
+    """Add the prior to each entry, which overwrites `expected`, and scale to a sum of one along `dim`."""
+    expected += prior
+    return torch.div(expected, expected.sum(dim, keepdim=True), out=out)
 
 
 def shard_size(k: int, device: torch.device, by_word: bool = False) -> int:

@@ -52,7 +52,7 @@ class _EM(Fitting):
         model = self.model
         expected, likelihood = em.em_pass(self.shards, factors, track_prior, beta)
         sizes = self.workspace.add_up(expected).sum(0)
-        factors, scores = em.m_step(expected, model.word_prior, dim=0), [likelihood / self.shards.total]
+        factors, scores = em.m_step(expected, model.word_prior), [likelihood / self.shards.total]
         if self.held_out:
             aspects = em.fold_in(self.held_out.seen, factors, model.track_prior, model.fold_in_steps, beta)
             _, predicted = em.e_step(self.held_out.hidden, aspects, factors if words is None else words)
@@ -81,13 +81,13 @@ class OneStage(_EM):
                 model.warm_start.to(device), (0, 0, 0, counts.width - model.words)
             )
             shares = (uses / uses.sum())[:, None]
-            model.components = em.m_step(torch.where(earlier.any(1, keepdim=True), earlier, shares), 0, dim=0)
+            model.components = em.m_step(torch.where(earlier.any(1, keepdim=True), earlier, shares), 0)
         elif model.start == "clusters":
             sample = self._read(counts, start_sample(counts, model.k, generator))
             model.components = clustered_start(sample, model.k, generator)
         else:
             noise = torch.rand(counts.width, model.k, generator=generator, device="cpu")
-            model.components = em.m_step(noise.to(device), 0, dim=0)
+            model.components = em.m_step(noise.to(device), 0)
         workspace.align(model)
 
         keys = random_keys(counts.shape, generator, device) if model.cross_fit else None

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from mudsem_torch.counts import Counts
-from mudsem_torch.kernels import expected_counts, shard_size
+from mudsem_torch.kernels import expected_counts, normalise, refit_rows, shard_size
 
 # The least pseudo-count. It keeps every probability above zero and clear of denormals, which are slow.
 FLOOR = 1e-10
@@ -27,10 +27,22 @@ def e_step(
     return expected, expected_counts(counts, own, other)[1]
 
 
-def m_step(expected: Tensor, prior: Tensor | float, dim: int, out: Tensor | None = None) -> Tensor:
-    """Add the prior's pseudo-counts and normalise along `dim`. Overwrites `expected`."""
-    expected += prior + FLOOR
-    return torch.div(expected, expected.sum(dim, keepdim=True), out=expected if out is None else out)
+def m_step(expected: Tensor, prior: float) -> Tensor:
+    """P(w|z), from the expected counts (words, k) and the prior's pseudo-counts. Overwrites `expected`."""
+    return normalise(expected, prior + FLOOR, dim=0, out=expected)
+
+
+def update_aspects(
+    counts: Counts, aspects: Tensor, word_given_aspect: Tensor, prior: float, beta: float, steps: int = 1
+) -> None:
+    """E-steps and M-steps on P(z|t), in place. No track needs another's sums, so the kernel takes both."""
+    prior = prior / aspects.shape[1] + FLOOR
+    if beta == 1:
+        refit_rows(counts, aspects, word_given_aspect, prior, steps)
+        return
+    tempered = word_given_aspect**beta
+    for _ in range(steps):
+        refit_rows(counts, aspects.pow_(beta), tempered, prior)
 
 
 def log_likelihood(counts: Counts, predicted: Tensor) -> Tensor:
@@ -58,9 +70,7 @@ def fold_in(
     k = word_given_aspect.shape[1]
     aspects = word_given_aspect.new_full((len(counts), k), 1 / k) if start is None else start
     for rows, chunk in counts.chunks(shard_size(k, counts.device)):
-        for _ in range(steps):
-            expected, _ = e_step(chunk, aspects[rows], word_given_aspect, beta)
-            m_step(expected, prior / k, dim=1, out=aspects[rows])
+        update_aspects(chunk, aspects[rows], word_given_aspect, prior, beta, steps)
     return aspects
 
 
@@ -86,8 +96,7 @@ def em_pass(
         _, predicted = e_step(shard.by_word, word_given_aspect, shard.aspects, beta, add_to=by_word)
         likelihood += log_likelihood(shard.by_word, predicted)
         if track_prior is not None:
-            by_track, _ = e_step(shard.by_track, shard.aspects, word_given_aspect, beta)
-            m_step(by_track, track_prior / by_track.shape[1], dim=1, out=shard.aspects)
+            update_aspects(shard.by_track, shard.aspects, word_given_aspect, track_prior, beta)
     return by_word, likelihood
 
 

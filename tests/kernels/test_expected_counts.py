@@ -11,7 +11,7 @@ import torch
 from scipy import sparse
 
 from mudsem_torch.counts import as_counts
-from mudsem_torch.kernels import backend_for, expected_counts
+from mudsem_torch.kernels import backend_for, expected_counts, refit_rows
 from mudsem_torch.kernels.threads import run_all
 from tests.conftest import needs_cuda
 from tests.oracles import awkward_counts, distributions, em_statistics
@@ -31,6 +31,12 @@ def check_against_dense(backend, device, k, dense):
     total = torch.ones_like(columns)
     expected_counts(counts.transposed(), columns, rows, add_to=total, backend=backend)
     np.testing.assert_allclose(total.cpu(), by_word + 1, rtol=2e-5)
+
+    refit_rows(counts, rows, columns, prior=0.3, steps=3, backend=backend)
+    for _ in range(3):
+        tracks = em_statistics(dense, tracks, words)[0] + 0.3
+        tracks /= tracks.sum(1, keepdims=True)
+    np.testing.assert_allclose(rows.cpu(), tracks, rtol=1e-4)
 
 
 @pytest.mark.parametrize("k", [1, 7, 16, 100, 333, 1001])

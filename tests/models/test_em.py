@@ -28,7 +28,7 @@ def test_three_passes_equal_dense_em(monkeypatch, device, beta, prior, shard, st
     our_tracks = ours.aspects.copy_(tensor(tracks, device))
     for _ in range(3):
         expected, likelihood = em.em_pass(ours, our_words, prior, beta)
-        our_words = em.m_step(expected, prior / 10, dim=0)
+        our_words = em.m_step(expected, prior / 10)
         assert float(likelihood) == pytest.approx((DENSE * np.log(tracks @ words.T)).sum(), rel=1e-5)
         by_track, by_word = em_statistics(DENSE, tracks, words, beta)
         tracks, words = normalised(by_track + prior / K, 1), normalised(by_word + prior / 10, 0)
