@@ -9,6 +9,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from mudsem_torch.errors import MudsemError
 
@@ -25,13 +26,21 @@ def spare_the_collector() -> None:
 
 def _freeze() -> None:
     gc.freeze()
-    if "triton" in sys.modules:  # whose C code would list what is frozen as leaks. Python keeps its stderr
-        sys.stderr = os.fdopen(os.dup(2), "w", buffering=1)
-        _silence(2)
+    if "triton" in sys.modules:  # whose C code would list what is frozen as leaks, at the very end
+        _at_the_end.append(_Hush())
 
 
-def _silence(descriptor: int) -> None:
-    os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+class _Hush:
+    """Shuts stderr when it is deleted: along with the modules, after all exit handlers."""
+
+    def __init__(self) -> None:
+        self.shut = partial(os.dup2, os.open(os.devnull, os.O_WRONLY), 2)
+
+    def __del__(self) -> None:
+        self.shut()
+
+
+_at_the_end: list[_Hush] = []
 
 
 def printable(text: str) -> str:
@@ -66,7 +75,7 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        _silence(sys.stdout.fileno())
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         raise SystemExit(141) from None
     except KeyboardInterrupt as interruption:
         log.error("%s", str(interruption) or "interrupted")

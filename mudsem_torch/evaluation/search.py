@@ -76,8 +76,10 @@ def search(
     if min_words is None:
         min_words = int(np.clip(np.quantile(lengths[lengths > 0], 0.75), 2, 15)) if lengths.any() else 2
     eligible = lengths >= check_integer("min_words", min_words, 1)
-    rows = choose_tracks(library, split, eligible, f"{min_words} {kind}", max_tracks, seed)
-    whole = catalogue.select(rows).without_unused_tags()
+    chosen = catalogue.select(
+        choose_tracks(library, split, eligible, f"{min_words} {kind}", max_tracks, seed)
+    )
+    whole = chosen.without_unused_tags()
 
     terms, counts = whole.lexicon(kind).terms, whole.term_counts(kind)
     random = np.random.default_rng(seed)
@@ -93,7 +95,7 @@ def search(
     )
 
     truths = {"r_precision": Postings.of(whole, kind), "r_precision_thresholded": Postings.of(strong, kind)}
-    asked = _choose_queries(queries, whole, truths["r_precision"], kind)
+    asked = _choose_queries(queries, chosen, truths["r_precision"], kind)
     trial = Trial(library, shown, refit=split == "all")
     order = np.argsort(-np.diff(shown.counts.indptr), kind="stable")  # of equals, the more tagged comes first
 

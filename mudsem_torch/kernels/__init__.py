@@ -54,7 +54,7 @@ def refit_rows(
 ) -> None:
     """Replace the `rows`, so many times over, by their `expected_counts`, normalised with the `prior`."""
     backend = backend or backend_for(counts.nnz, counts.device)
-    if backend == "numba" and rows.shape[1] <= WIDEST and rows.is_contiguous():
+    if steps > 0 and backend == "numba" and rows.shape[1] <= WIDEST and rows.is_contiguous():
         from mudsem_torch.kernels import cpu
 
         cpu.refit_rows(counts, rows, columns.contiguous(), prior, steps)

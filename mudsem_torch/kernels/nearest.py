@@ -16,11 +16,14 @@ def nearest_units(points: Tensor, units: Tensor, count: int = 1) -> Tensor:
     bias, found = units.square().sum(1) / -2, points.new_empty(len(points), count, dtype=torch.long)
 
     def find(some: Tensor, out: Tensor) -> None:
-        scores = _affine(some - centre, units, bias)
-        if count == 1 and scores.is_cpu:  # NumPy's argmax is vectorised, and torch's is not
-            scores.numpy().argmax(1, out=out.numpy()[:, 0])
-        else:
+        with torch.autocast(points.device.type, enabled=False):
+            scores = _affine(some - centre, units, bias)
+        if not scores.is_cpu:
             out.copy_(scores.argmax(1, keepdim=True) if count == 1 else scores.topk(count).indices)
+        else:  # NumPy's argmax is vectorised, and it can write in any thread under inference mode
+            out.numpy()[:] = (
+                scores.numpy().argmax(1)[:, None] if count == 1 else scores.topk(count).indices.numpy()
+            )
 
     size = max((1 << 20 if points.is_cpu else 1 << 26) // len(units), 64)
     jobs = [

@@ -173,9 +173,10 @@ def test_running_out_of_time_is_no_finished_run(mudsem):
 def test_a_quick_exit_adds_nothing_to_stderr_and_hides_nothing():
     pytest.importorskip("triton")
     script = """
-import atexit, sys, triton
+import atexit, logging, sys, triton
 from mudsem_torch.cli.console import spare_the_collector
-atexit.register(lambda: print("last words", file=sys.stderr))
+logging.basicConfig(format="%(message)s")
+atexit.register(logging.warning, "last words")
 spare_the_collector()
 sys.exit(3)
 """

@@ -31,3 +31,11 @@ def test_nearest_units_far_from_the_origin(points, width, count, device):
     np.testing.assert_allclose(
         np.take_along_axis(distances, found, 1), np.sort(distances)[:, :count], atol=1e-4
     )
+
+
+def test_nearest_units_under_a_callers_inference_mode_and_autocast(device):
+    points, units = torch.randn(20_000, 8, device=device), torch.randn(1000, 8, device=device)
+    for count in (1, 2):
+        with torch.inference_mode(), torch.autocast(device.type):
+            found = nearest_units(points, units, count)
+        assert torch.equal(found, nearest_units(points, units, count))

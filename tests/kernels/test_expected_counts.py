@@ -32,7 +32,8 @@ def check_against_dense(backend, device, k, dense):
     expected_counts(counts.transposed(), columns, rows, add_to=total, backend=backend)
     np.testing.assert_allclose(total.cpu(), by_word + 1, rtol=2e-5)
 
-    refit_rows(counts, rows, columns, prior=0.3, steps=3, backend=backend)
+    for steps in (0, 3):
+        refit_rows(counts, rows, columns, 0.3, steps, backend)
     for _ in range(3):
         tracks = em_statistics(dense, tracks, words)[0] + 0.3
         tracks /= tracks.sum(1, keepdims=True)
