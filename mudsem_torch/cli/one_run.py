@@ -17,6 +17,7 @@ import mudsem_torch as ms
 from mudsem_torch.cli import runs
 from mudsem_torch.cli.console import notes
 from mudsem_torch.cli.evaluate import run_protocol
+from mudsem_torch.cli.indexing import Indexing
 from mudsem_torch.cli.output import write_table
 from mudsem_torch.cli.summary import print_summary
 from mudsem_torch.data.split import PARTS
@@ -24,7 +25,6 @@ from mudsem_torch.devices import choose_device
 from mudsem_torch.errors import MudsemError, check_integer, check_keys, some
 from mudsem_torch.evaluation import PROTOCOLS, check_options, validation_reports
 from mudsem_torch.files import write_json
-from mudsem_torch.library import storage
 from mudsem_torch.library.contents import write_catalogue
 from mudsem_torch.library.registry import options_of
 from mudsem_torch.pipeline import Job, Settings
@@ -81,6 +81,7 @@ def train(job: Job, config: Config, folder: Path, typed: list[str], earlier: Con
     from mudsem_torch.training.trainer import Training
 
     training = Training(job, folder, config["trainer"], config["stream"])
+    indexing = Indexing(job, folder)
     with ExitStack() as stack:
 
         def begin() -> None:
@@ -88,9 +89,10 @@ def train(job: Job, config: Config, folder: Path, typed: list[str], earlier: Con
             runs.write_config(folder, config)
             (folder / runs.PENDING).unlink(missing_ok=True)
             _list_faults(job.catalogue, folder / "audio_faults.csv")
+            stack.enter_context(indexing)
 
         metrics = fit_together(training, config, folder, begin)
-        return math.nan if metrics is None else _conclude(training, config, metrics, typed)
+        return math.nan if metrics is None else _conclude(training, indexing, config, metrics, typed)
 
 
 def make_job(config: Config, catalogue: "ms.Catalogue") -> Job:
@@ -137,13 +139,12 @@ def fit_together(
     return {"passes": passes, "fit_seconds": round(time.perf_counter() - start, 3)}
 
 
-def _conclude(training: "Training", config: Config, metrics: dict[str, float], typed: list[str]) -> float:
+def _conclude(
+    training: "Training", indexing: Indexing, config: Config, metrics: dict[str, float], typed: list[str]
+) -> float:
     job, folder = training.module.job, training.folder
-    with storage.writing(folder / "model"), ThreadPoolExecutor(1) as pool:
-        library = _index(job, folder / "model")
-        saving = pool.submit(storage.write, folder / "model", library.weights, library.index)
+    with indexing.saving() as library:
         reports = validation_reports(library)
-        saving.result()
     metrics |= {
         "generated_data": int(job.catalogue.generated),
         "tracks": len(library),
@@ -159,13 +160,6 @@ def _conclude(training: "Training", config: Config, metrics: dict[str, float], t
     score = float(reports[0].main) if reports and reports[0].protocol != "perplexity" else math.nan
     runs.write_config(folder, config | {"record": config["record"] | {"score": score}})
     return score
-
-
-def _index(job: Job, folder: Path) -> "ms.Library":
-    """If tracks were added or removed before a resume, the new model indexes the edited catalogue."""
-    if (folder / storage.MANIFEST).exists() and (index := ms.load(folder).index).edited:
-        return job.library(index)
-    return job.library()
 
 
 def _list_faults(catalogue: "ms.Catalogue", path: Path) -> None:

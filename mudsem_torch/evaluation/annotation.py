@@ -99,7 +99,7 @@ def score_suggestions(
     (tracks, width), uses = truth.shape, truth.sum(0)
     common = np.argsort(-uses, kind="stable")[: min(CURVES, np.count_nonzero(uses))]
     outputs, columns = [], []
-    for run in batches(tracks, max(width, 20_000)):
+    for run in batches(tracks, max(4 * width, 20_000)):
         scores = scorer(run).to("cpu", copy=True)
         scores[own[run].row_ids(), own[run].columns] = -torch.inf
         outputs.append(to_numpy(top_scores(scores, top)[1]))

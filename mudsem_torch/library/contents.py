@@ -5,6 +5,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import torch
@@ -19,6 +20,7 @@ from mudsem_torch.data.vocabulary import Vocabulary
 from mudsem_torch.files import write_json
 from mudsem_torch.library.index import Index, Postings
 from mudsem_torch.library.weights import Weights
+from mudsem_torch.models.base import Vectors
 from mudsem_torch.models.part import assemble, describe
 
 _CSR, _POSTINGS = ("offsets", "columns", "values"), ("offsets", "rows", "strengths")
@@ -68,9 +70,14 @@ def map_catalogue(folder: Path) -> Catalogue:
     return _map_catalogue(folder)[0]
 
 
+def _map_arrays(folder: Path) -> dict[str, Any]:
+    """They are mapped, not read, so processes share them."""
+    return {name: tensor.numpy() for name, tensor in load_file(folder / "index.safetensors").items()}
+
+
 def _map_catalogue(folder: Path) -> tuple[Catalogue, dict[str, Any], dict[str, Any]]:
-    """With all the arrays and names. Tensors are mapped, not read, so processes share them."""
-    arrays = {name: tensor.numpy() for name, tensor in load_file(folder / "index.safetensors").items()}
+    """With all the arrays and names."""
+    arrays = _map_arrays(folder)
     names = json.loads((folder / "names.json").read_bytes())
     with pa.OSFile(str(folder / "tracks.parquet")) as file:
         tracks = pq.ParquetFile(file).read().combine_chunks()
@@ -83,10 +90,23 @@ def _map_catalogue(folder: Path) -> tuple[Catalogue, dict[str, Any], dict[str, A
     return Catalogue(tracks, names["tags"], counts, names["generated"], measures), arrays, names
 
 
-def write_index(folder: Path, index: Index) -> None:
-    postings, vectors = index.postings, index.vectors
-    tensors = {"parts": index.parts} | {f"postings.{name}": getattr(postings, name) for name in _POSTINGS}
-    write_catalogue(folder, index.catalogue, tensors, edited=index.edited, terms=postings.terms)
+def write_listing(
+    folder: Path, catalogue: Catalogue, parts: np.ndarray, postings: Postings, edited: bool
+) -> None:
+    """All of an index but its vectors."""
+    tensors = {"parts": parts} | {f"postings.{name}": getattr(postings, name) for name in _POSTINGS}
+    write_catalogue(folder, catalogue, tensors, edited=edited, terms=postings.terms)
+
+
+def map_postings(folder: Path, terms: list[str]) -> Postings:
+    return _postings(terms, _map_arrays(folder))
+
+
+def _postings(terms: list[str], arrays: dict[str, Any]) -> Postings:
+    return Postings(terms, *(arrays[f"postings.{name}"] for name in _POSTINGS))
+
+
+def write_vectors(folder: Path, vectors: Vectors) -> None:
     sparse_parts = isinstance(vectors, Counts) and {name: getattr(vectors, name) for name in (*_CSR, "width")}
     _write_tensors(folder / "vectors.safetensors", sparse_parts or {"vectors": vectors})
 
@@ -97,7 +117,7 @@ def read_index(folder: Path, device: torch.device) -> Index:
     vectors = stored["vectors"] if "vectors" in stored else Counts(width=int(stored.pop("width")), **stored)
     if len(vectors) != len(catalogue):
         raise ValueError(f"{len(vectors):,} vectors for {len(catalogue):,} tracks")
-    postings = Postings(names["terms"], *(arrays[f"postings.{name}"] for name in _POSTINGS))
+    postings = _postings(names["terms"], arrays)
     return Index(catalogue, arrays["parts"], vectors.to(device), postings, names["edited"])
 
 

@@ -59,13 +59,19 @@ class Library:
         self._use(index)
 
     @classmethod
-    def of(cls, weights: Weights, catalogue: Catalogue, parts: np.ndarray | None = None) -> "Library":
-        """Fold a catalogue in and index it."""
+    def of(
+        cls,
+        weights: Weights,
+        catalogue: Catalogue,
+        parts: np.ndarray | None = None,
+        postings: Postings | None = None,
+    ) -> "Library":
+        """Fold a catalogue in and index it. Its `postings` may be at hand."""
         parts = np.zeros(len(catalogue), np.int8) if parts is None else parts
         catalogue.term_counts(kind := weights.vocabulary.kind)  # once, for both threads
         with ThreadPoolExecutor(1) as pool:
-            postings = pool.submit(Postings.of, catalogue, kind)
-            return cls(weights, Index(catalogue, parts, weights.fold_in(catalogue), postings.result()))
+            listing = pool.submit(lambda: postings or Postings.of(catalogue, kind))
+            return cls(weights, Index(catalogue, parts, weights.fold_in(catalogue), listing.result()))
 
     def __len__(self) -> int:
         return len(self.index)

@@ -13,7 +13,13 @@ from safetensors import SafetensorError
 
 from mudsem_torch.errors import MudsemError, some
 from mudsem_torch.files import checksum, flush, remove_drafts, write_json
-from mudsem_torch.library.contents import read_index, read_weights, write_index, write_weights
+from mudsem_torch.library.contents import (
+    read_index,
+    read_weights,
+    write_listing,
+    write_vectors,
+    write_weights,
+)
 from mudsem_torch.library.index import Index
 from mudsem_torch.library.weights import Weights
 
@@ -35,10 +41,11 @@ def writing(folder: Path) -> Iterator[None]:
         raise MudsemError(f"the model cannot be saved in {folder}: {error}") from None
 
 
-def write(folder: Path, weights: Weights | None, index: Index) -> None:
+def write(folder: Path, weights: Weights | None, index: Index, listed: Path | None = None) -> None:
     """Write a new generation beside the current one, and then switch the manifest to it.
 
-    With no `weights`, the current ones stay. The caller is `writing`.
+    With no `weights`, the current ones stay. The files in `listed`, if given, are the index's
+    listing, and are moved in. The caller is `writing`.
     """
     number = 1 + max((int(path.name.rpartition("-")[2]) for path in _generations(folder)), default=0)
     manifest = {"format": FORMAT, "weights": f"weights-{number}", "index": f"index-{number}"}
@@ -49,7 +56,13 @@ def write(folder: Path, weights: Weights | None, index: Index) -> None:
     with ExitStack() as drafts:
         if weights:
             write_weights(drafts.enter_context(_generation(folder / f"weights-{number}")), weights)
-        write_index(drafts.enter_context(_generation(folder / f"index-{number}")), index)
+        draft = drafts.enter_context(_generation(folder / f"index-{number}"))
+        if listed:
+            for path in list(listed.iterdir()):
+                shutil.move(path, draft)
+        else:
+            write_listing(draft, index.catalogue, index.parts, index.postings, index.edited)
+        write_vectors(draft, index.vectors)
         for path in folder.glob(f"*-{number}/*"):
             flush(path)
             checksums[path.relative_to(folder).as_posix()] = checksum(path)

@@ -15,7 +15,7 @@ from mudsem_torch.data.vocabulary import Vocabulary, default_min_tracks
 from mudsem_torch.devices import Device, choose_device, describe_device
 from mudsem_torch.errors import MudsemError
 from mudsem_torch.library import Library
-from mudsem_torch.library.index import Index
+from mudsem_torch.library.index import Index, Postings
 from mudsem_torch.library.weights import Weights
 from mudsem_torch.models.base import CountModel, Fitting, Halves
 from mudsem_torch.muswords.codebook import Codebook
@@ -115,13 +115,13 @@ class Job:
                 "Fitting %s to %s on %s, %s back end", self.settings.model, data, device + others, backend
             )
 
-    def library(self, edited: Index | None = None) -> Library:
+    def library(self, edited: Index | None = None, postings: Postings | None = None) -> Library:
         """Call this once the fit has finished. An `edited` index gives the tracks, in place of the job's."""
         for name, tensor in self.model.state_dict().items():
             if not tensor.isfinite().all():
                 raise MudsemError(f"training has failed: the model's {name} is not finite")
         if edited is None:
-            return Library.of(self.weights, self.catalogue, self.parts)
+            return Library.of(self.weights, self.catalogue, self.parts, postings)
         index = Library.of(self.weights, edited.catalogue, edited.parts).index
         return Library(self.weights, replace(index, edited=True))
 

@@ -7,7 +7,7 @@ import torch
 from mudsem_torch.library.registry import build_model
 from mudsem_torch.memory import free_bytes, require
 
-LIBRARIES = 1.2e9  # torch, Lightning and Numba
+LIBRARIES = 1.25e9  # torch, Lightning and Numba
 
 # The arrays of (tracks, k) that each model must hold. An aspect model's fit can stream; its index cannot.
 _TRACK_ARRAYS = {"aspect": 1, "blend": 1.4, "lsa": 1.25, "nmf": 4, "som": 0}

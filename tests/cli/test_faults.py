@@ -29,7 +29,7 @@ def assert_unbroken(mudsem, settings):
     ours, whole = ms.load("run"), ms.load("whole")
     assert torch.equal(ours.model.components, whole.model.components)
     assert ours.export() == whole.export()
-    assert not list(Path("run").rglob("*.part"))
+    assert not [*Path("run").rglob("*.part"), *Path("run").glob(".listing")]
 
 
 def cut_short(settings, once, how):
@@ -67,7 +67,8 @@ def test_a_signal_during_extraction(mudsem, monkeypatch, tmp_path, how):
 
 
 def test_a_kill_during_saving(mudsem):
-    killed = "import os, sys, pyarrow.parquet as pq; pq.write_table = lambda *_: os._exit(9)\n"
+    killed = "import os, sys; from mudsem_torch.library import storage\n"
+    killed += "storage.write_vectors = lambda *_: os._exit(9)\n"
     killed += "from mudsem_torch.cli.train import main; main(sys.argv[1:])"
     assert subprocess.run([sys.executable, "-c", killed, *SMALL, "out=run"]).returncode == 9
     assert "resume=run" in mudsem("search", "run", "rock").err
