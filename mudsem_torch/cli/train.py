@@ -1,5 +1,6 @@
 """`train.py` and `mudsem train`: from the command line to the config of each run."""
 
+import os
 import re
 import signal
 from collections.abc import Iterator, Sequence
@@ -20,6 +21,8 @@ _KEYS = ("model", *runs.SETTINGS, "out", "resume", "start_from", "stream", "data
 
 
 def main(arguments: Sequence[str], conf: Path = CONF) -> None:
+    if Path("/sys/kernel/mm/transparent_hugepage").exists():  # torch must be told to use them
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     with plain_errors(), _terminating_as_ctrl_c():
         command = CommandLine(arguments)
         if command.text("resume"):
