@@ -133,9 +133,10 @@ def _records(file: io.TextIOWrapper, name: str, unit: str) -> Iterator[list[Any]
 def _parsed_lines(lines: list[str], name: str, first: int) -> list[Any]:
     """All at once, as an array, which is twice as fast; or one by one, to find the line at fault."""
     lines = [line if line.strip() and not line.startswith(FENCE) else "{}" for line in lines]
-    with suppress(json.JSONDecodeError):
-        if len(records := _parse_json(f"[{','.join(lines)}]")) == len(lines):
-            return records
+    with suppress(json.JSONDecodeError):  # with a null between lines, no object can run on into the next
+        values = _parse_json(f"[{',null,'.join(lines)}]")
+        if len(values) == 2 * len(lines) - 1 and not any(values[1::2]):
+            return values[::2]
     return [_parsed(line, name, number) for number, line in enumerate(lines, first)]
 
 

@@ -302,7 +302,9 @@ def test_a_list_with_a_header_or_without(tmp_path, column, content, expected):
     assert read_list(tmp_path / "list.csv", column, {"song"}) == expected
 
 
-@pytest.mark.parametrize("fault", ['{"track": "a"', '{"track": "a"}, {"track": "b"}', "7"])
+@pytest.mark.parametrize(
+    "fault", ['{"track": "a"', '{"track": "a"}, {"track": "b"}', "7", '{"track": "a"\n"tag": "x"}\n{}, {}']
+)
 def test_a_bad_line_deep_in_json_lines_is_named(tmp_path, fault):
     sound = '{"track": "a", "tag": "sad"}\n\n' * 10_000
     with pytest.raises(ms.MudsemError, match="line 20001: expected"):
