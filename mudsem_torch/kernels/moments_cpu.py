@@ -15,7 +15,7 @@ from mudsem_torch.kernels.threads import run_all
 
 _PANEL = 48  # columns; four rows of a product so wide stay in registers
 _BLOCKS = simd.blocks_for(_PANEL)
-_AT_ONCE = 128  # rows, which stay in cache while all panels are summed
+_AT_ONCE = 128  # rows, which stay in cache while the whole panel is summed
 
 
 def fill(moments: Tensor, data: Tensor, runs: Sequence[Groups]) -> None:

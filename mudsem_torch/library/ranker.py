@@ -176,13 +176,12 @@ def dot_products(few: Vectors, many: Vectors) -> Tensor:
 
 def _sparse_products(few: Counts, many: Counts) -> Tensor:
     """Where that saves room, only the columns that the few use are made dense, and one more, of zeros."""
-    if few.width * len(few) < 2 * many.nnz:
-        return (many @ few.transposed().to_dense()).T.contiguous()
-    used, columns = few.columns.unique(return_inverse=True)
-    places = used.new_full((few.width,), len(used))
-    places[used] = torch.arange(len(used), dtype=used.dtype, device=used.device)
-    dense = few.values.new_zeros(len(used) + 1, len(few))
-    dense[columns, few.row_ids()] = few.values
-    return (
-        Counts(many.offsets, places.index_select(0, many.columns), many.values, len(dense)) @ dense
-    ).T.contiguous()
+    if few.width * len(few) >= 2 * many.nnz:
+        used = few.columns.unique()
+        places = used.new_full((few.width,), len(used))
+        places[used] = torch.arange(len(used), dtype=used.dtype, device=used.device)
+        few, many = (
+            Counts(part.offsets, places.index_select(0, part.columns), part.values, len(used) + 1)
+            for part in (few, many)
+        )
+    return (many @ few.transposed().to_dense()).T.contiguous()

@@ -128,5 +128,5 @@ def test_a_pass_waits_for_cuda_once(name, recwarn):
 def test_the_counts_are_part_of_the_room_that_a_job_needs(monkeypatch):
     monkeypatch.setattr(memory, "free_bytes", lambda device: 1e8)
     memory.check_room("aspect", {"k": 10}, 100_000, 1000, 100_000, torch.device("cpu"))
-    with pytest.raises(ms.MudsemError, match="10 GB is free"):  # the postings alone are 160 MB
+    with pytest.raises(ms.MudsemError, match=r"but 0\.10 GB is free"):  # the postings alone are 160 MB
         memory.check_room("aspect", {"k": 10}, 100_000, 1000, 20_000_000, torch.device("cpu"))
